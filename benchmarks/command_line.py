@@ -13,7 +13,7 @@ import pandas as pd
 from benchmarks.measure import median_seconds, peak_megabytes, seconds
 from examples.tables import CREDITS, load_table
 from iwal_exact._cli import main as command
-from iwal_exact._csv import read_table
+from iwal_exact._sheets import read_table
 
 
 def read(path: Path) -> None:

@@ -1,19 +1,19 @@
 """Importance-weighted active learning with exact minimisers."""
 
-from hypothesis_classes._driver import forward as _forward
+from hypothesis_classes._support import forward as _forward
 
 from . import _moved
-from ._algorithm.active_cover import ActiveCover
-from ._algorithm.oracular import OracularCAL
-from ._algorithm.pacing import Paced
-from ._algorithm.rules import IWAL, Passive, Rule
-from ._algorithm.sample import Sample
 from ._audit import AuditCase, AuditReport, LogReport, audit, audit_log
-from ._learner.estimates import Estimate, EstimateWarning
-from ._learner.learner import ActiveLearner
-from ._learner.results import BudgetSpentError, Decision, Query, RunResult
+from ._intervals.estimate import Estimate, EstimateWarning
+from ._labels.sample import Sample
 from ._pool import PoolBatch, PoolLearner
 from ._storage import CheckpointError
+from ._stream.algorithm.active_cover import ActiveCover
+from ._stream.algorithm.oracular import OracularCAL
+from ._stream.algorithm.pacing import Paced
+from ._stream.algorithm.rules import IWAL, Passive, Rule
+from ._stream.learner import ActiveLearner
+from ._stream.results import BudgetSpentError, Decision, Query, RunResult
 from .theory import disagreement_coefficient
 
 __all__ = [

@@ -10,20 +10,12 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 
 from hypothesis_classes import Grid, Hypothesis, HypothesisClass
-from hypothesis_classes._driver import (
-    AnyArray,
-    Layout,
-    Names,
-    Rows,
-    as_objects,
-    require,
-    weight_sequence,
-    whole_number,
-)
+from hypothesis_classes._data import Layout, Names, Rows, as_objects, weight_sequence
+from hypothesis_classes._support import AnyArray, require, whole_number
 
-from ._algorithm.pacing import Paced
-from ._algorithm.schedule import AnyRule
-from ._learner.learner import DEFAULT_RULE, ActiveLearner
+from ._stream.algorithm.pacing import Paced
+from ._stream.algorithm.schedule import AnyRule
+from ._stream.learner import DEFAULT_RULE, ActiveLearner
 from ._support.kinds import KINDS
 
 require("sklearn", "sklearn")

@@ -13,14 +13,8 @@ from hypothesis_classes import (
     Intervals,
     Stumps,
 )
-from hypothesis_classes._driver import (
-    NO_CHALLENGER,
-    AnyArray,
-    Codes,
-    IntArray,
-    real_number,
-    whole_number,
-)
+from hypothesis_classes._driver import NO_CHALLENGER, ClassInterface
+from hypothesis_classes._support import AnyArray, Codes, IntArray, real_number, whole_number
 
 __all__ = [
     "LabelBound",
@@ -96,7 +90,7 @@ def disagreement_coefficient(
             f"max_size={max_size:,}: use fewer bins or simpler rules, or pass max_size=None to "
             "wait for one exact solve per distinct row"
         )
-    table = H._layout.read(X)
+    table = ClassInterface(H).layout.read(X)
     if not len(table):
         raise ValueError("X has no rows")
     labels = H.labels.encode(
@@ -104,7 +98,7 @@ def disagreement_coefficient(
     )
     if len(labels) != len(table):
         raise ValueError(f"h gave {len(labels)} predictions for {len(table)} rows")
-    rows, labels, counts = _merged(H._encode(table), labels)
+    rows, labels, counts = _merged(ClassInterface(H).encode(table), labels)
 
     oracle = H.oracle()
     oracle.add_many(rows, labels, counts)

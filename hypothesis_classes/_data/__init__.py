@@ -1,1 +1,56 @@
-"""Rows, labels, weights and the grid."""
+"""The one reader of tables, with labels, weights and columns. Both packages stand on it."""
+
+from .cells import (
+    as_objects,
+    beyond_floats,
+    cell_array,
+    is_blank,
+    is_missing,
+    is_pandas,
+    object_array,
+    read_only,
+)
+from .columns import CategoryColumn, Column, OrderedColumn, ordered_cells
+from .containers import is_frame, opened, take_rows
+from .cuts import BINNINGS, choose_thresholds
+from .frames import ColumnType, as_pandas, typed_frame
+from .grid import column_position
+from .labels import UNKNOWN, Labels, in_order, is_column, label_sequence, plain
+from .rows import Layout, Names, Rows
+from .weights import TOTAL_LIMIT, scale_weights, weight_sequence
+
+__all__ = [
+    "BINNINGS",
+    "TOTAL_LIMIT",
+    "UNKNOWN",
+    "CategoryColumn",
+    "Column",
+    "ColumnType",
+    "Labels",
+    "Layout",
+    "Names",
+    "OrderedColumn",
+    "Rows",
+    "as_objects",
+    "as_pandas",
+    "beyond_floats",
+    "cell_array",
+    "choose_thresholds",
+    "column_position",
+    "in_order",
+    "is_blank",
+    "is_column",
+    "is_frame",
+    "is_missing",
+    "is_pandas",
+    "label_sequence",
+    "object_array",
+    "opened",
+    "ordered_cells",
+    "plain",
+    "read_only",
+    "scale_weights",
+    "take_rows",
+    "typed_frame",
+    "weight_sequence",
+]

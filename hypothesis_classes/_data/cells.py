@@ -29,6 +29,11 @@ def is_missing(value: Any) -> bool:
     return value is None or (pandas is not None and (value is pandas.NA or value is pandas.NaT))
 
 
+def is_blank(cell: Any) -> bool:
+    """Whether a cell is missing, or text with nothing in it."""
+    return not cell.strip() if isinstance(cell, str) else is_missing(cell)
+
+
 def object_array(items: Sequence[Any]) -> AnyArray:
     """A 1-D array of the items themselves, even if they are tuples."""
     return np.fromiter(items, object, len(items))

@@ -33,7 +33,7 @@ class TestRanges(NamedTuple):
     high: IntArray
 
 
-def _position(key: Hashable, names: Names | None, width: int, argument: str) -> int:
+def column_position(key: Hashable, names: Names | None, width: int, argument: str) -> int:
     if names is not None and key in names:
         return names.index(key)
     if isinstance(key, int | np.integer) and 0 <= key < width:
@@ -48,7 +48,7 @@ def _chosen_columns(choice: Any, rows: Rows) -> set[int]:
         if len(keys) != rows.width:
             raise ValueError(f"categorical is a mask of {len(keys)} columns; X has {rows.width}")
         return {index for index, chosen in enumerate(keys) if chosen}
-    return {_position(key, rows.names, rows.width, "categorical") for key in keys}
+    return {column_position(key, rows.names, rows.width, "categorical") for key in keys}
 
 
 def _quoted(names: Names | None, index: int) -> str:
@@ -109,7 +109,7 @@ class Grid:
         if not isinstance(categories, Mapping | None):
             raise TypeError(f"categories must map a column to its categories, got {categories!r}")
         for key, values in (categories or {}).items():
-            index = _position(key, known, len(columns), "categories")
+            index = column_position(key, known, len(columns), "categories")
             if columns[index].n_codes > 1:
                 raise ValueError(f"column {key!r} has both thresholds and categories")
             columns[index] = CategoryColumn.checked(values, _quoted(known, index))

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .._data.cells import is_missing, object_array
+from .._data.cells import is_blank, object_array
 from .._data.labels import UNKNOWN, Labels, in_order, plain
 from .._data.rows import Rows
 from .._support.types import AnyArray, Codes
@@ -26,11 +26,6 @@ class _NoAnswer(float):
 
 
 NO_ANSWER = _NoAnswer("nan")
-
-
-def is_blank(cell: Any) -> bool:
-    """Whether a cell is missing, or text with nothing in it."""
-    return not cell.strip() if isinstance(cell, str) else is_missing(cell)
 
 
 def distinct_answers(rows: Rows) -> list[Any]:

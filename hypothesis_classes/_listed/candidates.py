@@ -7,13 +7,13 @@ from typing import Any, Self
 import numpy as np
 
 from .._core.hypothesis import Hypothesis
-from .._data.cells import object_array
+from .._data.cells import is_blank, object_array
 from .._data.containers import typed_column
 from .._data.labels import UNKNOWN, Labels, name_sequence
 from .._data.rows import Layout, Rows
 from .._support.checks import require_memory, whole_number
 from .._support.types import AnyArray
-from .answers import NO_ANSWER, Answers, distinct_answers, is_blank
+from .answers import NO_ANSWER, Answers, distinct_answers
 from .base import Listed
 
 

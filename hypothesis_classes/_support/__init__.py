@@ -1,1 +1,34 @@
-"""Types, checks, compiling and interrupts."""
+"""Plumbing that both packages stand on: types, checks, compiling and interrupts."""
+
+from .checks import optional_seconds, real_number, require_memory, whole_number
+from .interrupts import HeldInterrupt, may_compile
+from .jit import call_step, inner_kernel, kernel, pointer_to
+from .old_paths import first_name, forward
+from .optional import require
+from .threads import limited
+from .twins import also_compiled, compiled_twin
+from .types import AnyArray, BoolArray, Codes, FloatArray, IntArray
+
+__all__ = [
+    "AnyArray",
+    "BoolArray",
+    "Codes",
+    "FloatArray",
+    "HeldInterrupt",
+    "IntArray",
+    "also_compiled",
+    "call_step",
+    "compiled_twin",
+    "first_name",
+    "forward",
+    "inner_kernel",
+    "kernel",
+    "limited",
+    "may_compile",
+    "optional_seconds",
+    "pointer_to",
+    "real_number",
+    "require",
+    "require_memory",
+    "whole_number",
+]

@@ -10,26 +10,33 @@ _first_names: dict[str, str] = {}
 
 
 class _Forwarder:
-    """An import hook that fills a module which is gone with the names of its successor."""
+    """An import hook that fills a module which is gone with the names of its successors."""
 
-    def __init__(self, successors: Mapping[str, str]) -> None:
+    def __init__(self, successors: Mapping[str, list[str]]) -> None:
         self._successors = successors
 
     def find_spec(self, name: str, *_where: object) -> ModuleSpec | None:
-        return ModuleSpec(name, self) if name in self._successors else None  # type: ignore[arg-type]
+        if name not in self._successors:
+            return None
+        return ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
 
     def create_module(self, _spec: ModuleSpec) -> None:
         return None
 
     def exec_module(self, module: ModuleType) -> None:
-        names = vars(importlib.import_module(self._successors[module.__name__]))
-        vars(module).update({name: names[name] for name in names if not name.startswith("__")})
+        for successor in self._successors[module.__name__]:
+            names = vars(importlib.import_module(successor))
+            vars(module).update({name: names[name] for name in names if not name.startswith("__")})
 
 
 def forward(package: str, moved: Mapping[str, str]) -> None:
-    """Let a package's old modules be imported. `moved` maps each to its present name."""
-    successors = {f"{package}.{old}": f"{package}.{new}" for old, new in moved.items()}
-    _first_names.update({new: old for old, new in successors.items()})
+    """Let a package's old modules be imported. `moved` maps each to its successors, by spaces."""
+    successors = {
+        f"{package}.{old}": [f"{package}.{name}" for name in new.split()]
+        for old, new in moved.items()
+    }
+    for old, new in successors.items():
+        _first_names.setdefault(new[0], old)
     # First, so that a file which an upgrade left behind cannot answer.
     sys.meta_path.insert(0, _Forwarder(successors))
 

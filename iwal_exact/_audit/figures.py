@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hypothesis_classes._driver import AnyArray, BoolArray, FloatArray, IntArray
+from hypothesis_classes._support import AnyArray, BoolArray, FloatArray, IntArray
 
 from ..plots._canvas import add_legend, color, panels
 

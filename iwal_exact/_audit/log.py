@@ -10,25 +10,14 @@ from typing import Any
 import numpy as np
 
 from hypothesis_classes import HypothesisClass
-from hypothesis_classes._driver import (
-    NO_CHALLENGER,
-    TOTAL_LIMIT,
-    UNKNOWN,
-    AnyArray,
-    BoolArray,
-    CostMapping,
-    Costs,
-    FloatArray,
-    is_missing,
-    label_sequence,
-    plain,
-    real_number,
-)
+from hypothesis_classes._data import TOTAL_LIMIT, UNKNOWN, is_missing, label_sequence, plain
+from hypothesis_classes._driver import NO_CHALLENGER, ClassInterface, CostMapping, Costs
+from hypothesis_classes._support import AnyArray, BoolArray, FloatArray, real_number
 
-from .._algorithm.schedule import AnyRule, sees_step
-from .._algorithm.step import LEAST_PROBABILITY, UNIT, mean_gap
-from .._algorithm.tally import Tariff
-from .._learner.learner import DEFAULT_RULE
+from .._stream.algorithm.schedule import AnyRule, sees_step
+from .._stream.algorithm.step import LEAST_PROBABILITY, UNIT, mean_gap
+from .._stream.algorithm.tally import Tariff
+from .._stream.learner import DEFAULT_RULE
 from .log_report import LogReport
 from .replay import OracleReplay, Queries, RuleReplay, StepReplay, costs_argument, exact_class
 
@@ -223,7 +212,7 @@ def audit_log(
     >>> report.first_mismatch, report.true_probability.round(3).tolist()
     (3, [1.0, 1.0, 0.41])
     """
-    rows = exact_class(H)._layout.read(X)
+    rows = ClassInterface(exact_class(H)).layout.read(X)
     if probability is None and weight is None:
         raise ValueError("a log needs probability or weight, one entry per row")
     if not len(rows):
@@ -244,7 +233,7 @@ def audit_log(
     true_gap, true_chance = np.full((2, len(rows)), math.nan)
     mismatch, explanation = np.zeros(len(rows), np.bool_), None
     if rule is None:
-        H._check(rows)
+        ClassInterface(H).check(rows)
     elif sees_step(rule):
         stepping = StepReplay(H, rule, rows, queries, tariff)
         steps = (stepping.advance() for _ in range(len(rows)))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hypothesis_classes import Solution
-from hypothesis_classes._driver import BoolArray, FloatArray, IntArray
+from hypothesis_classes._support import BoolArray, FloatArray, IntArray
 
 from .output import WORST_SHOWN, ratio_distance, report_json, text_table
 

@@ -8,14 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hypothesis_classes import HypothesisClass
-from hypothesis_classes._driver import NO_CHALLENGER, Codes, CostMapping, IntArray, whole_number
+from hypothesis_classes._driver import NO_CHALLENGER, ClassInterface, CostMapping
+from hypothesis_classes._support import Codes, IntArray, whole_number
 
-from .._algorithm import step as kernels
-from .._algorithm.coins import Coins
-from .._algorithm.schedule import AnyRule, sees_step
-from .._algorithm.step import UNIT
-from .._algorithm.tally import Tariff
-from .._learner.learner import DEFAULT_RULE, ActiveLearner
+from .._stream.algorithm import step as kernels
+from .._stream.algorithm.coins import Coins
+from .._stream.algorithm.schedule import AnyRule, sees_step
+from .._stream.algorithm.step import UNIT
+from .._stream.algorithm.tally import Tariff
+from .._stream.learner import DEFAULT_RULE, ActiveLearner
 from .._support.oracle_functions import OracleFunction, checked_function, model_in, predicted
 from . import tables as _tables
 from .oracle_report import AuditReport, History, Step
@@ -262,7 +263,7 @@ def audit(
     """
     oracle = checked_function("oracle", oracle)
     X = _tables.indexable(X, exact_class(H))
-    rows, labels = H._layout.read(X), H.labels.encode(y)
+    rows, labels = ClassInterface(H).layout.read(X), H.labels.encode(y)
     if len(labels) != len(rows):
         raise ValueError(f"y has {len(labels)} labels, but X has {len(rows)} rows")
     if not len(rows):

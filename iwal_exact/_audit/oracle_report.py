@@ -7,19 +7,19 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import numpy as np
 
 from hypothesis_classes import HypothesisClass, Solution
-from hypothesis_classes._driver import (
+from hypothesis_classes._driver import Costs
+from hypothesis_classes._support import (
     AnyArray,
     BoolArray,
     Codes,
-    Costs,
     FloatArray,
     IntArray,
     real_number,
     whole_number,
 )
 
-from .._algorithm.step import UNIT
-from .._algorithm.tally import Tariff
+from .._stream.algorithm.step import UNIT
+from .._stream.algorithm.tally import Tariff
 from .._support.oracle_functions import OracleFunction, checked_function, model_in, predicted
 from . import tables as _tables
 from .output import WORST_SHOWN, ratio_distance, report_json, text_table

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from hypothesis_classes._driver import AnyArray
+from hypothesis_classes._support import AnyArray
 
 WORST_SHOWN = 5
 

@@ -7,14 +7,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hypothesis_classes import HypothesisClass
-from hypothesis_classes._driver import UNKNOWN, AnyArray, Codes, IntArray, Rows
+from hypothesis_classes._data import UNKNOWN, Rows
+from hypothesis_classes._driver import ClassInterface
+from hypothesis_classes._support import AnyArray, Codes, IntArray
 
-from .._algorithm.cutoffs import EXACT
-from .._algorithm.schedule import AnyRule, Schedule, sees_step
-from .._algorithm.step import integer_weight
-from .._algorithm.stream import Stream
-from .._algorithm.tally import Tally, Tariff
-from .._algorithm.view import Step, Table
+from .._stream.algorithm.cutoffs import EXACT
+from .._stream.algorithm.schedule import AnyRule, Schedule, sees_step
+from .._stream.algorithm.step import integer_weight
+from .._stream.algorithm.stream import Stream
+from .._stream.algorithm.tally import Tally, Tariff
+from .._stream.algorithm.view import Step, Table
 
 
 class Queries(NamedTuple):
@@ -85,9 +87,12 @@ class StepReplay:
         self._rows = self._each_row(rows)
 
     def _each_row(self, rows: Rows) -> Iterator[tuple[AnyArray, Table, int]]:
-        for block in rows.blocks(self.stream.H._encoded_width):
+        for block in ClassInterface(self.stream.H).blocks(rows):
             cells = Table(block)
-            yield from ((row, cells, at) for at, row in enumerate(self.stream.H._encode(block)))
+            yield from (
+                (row, cells, at)
+                for at, row in enumerate(ClassInterface(self.stream.H).encode(block))
+            )
 
     def advance(self, claimed: Claimed | None = None) -> tuple[Step, int, int]:
         """Consume the next row as the history did. Returns it, and its two `weights`."""
@@ -130,12 +135,12 @@ class OracleReplay:
         At each, `oracle` holds exactly that sample.
         """
         added = 0
-        for block in self._rows.blocks(self._H._encoded_width):
+        for block in ClassInterface(self._H).blocks(self._rows):
             span = [block.start, block.start + len(block)]
             first, last = np.searchsorted(positions, span)
             if first == len(positions):
                 return
-            encoded = self._H._encode(block)
+            encoded = ClassInterface(self._H).encode(block)
             visited = positions[first:last]
             sizes = np.searchsorted(self._queried, visited)
             for position, size in zip(visited.tolist(), sizes.tolist(), strict=True):

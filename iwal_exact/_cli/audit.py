@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hypothesis_classes import Grid, HypothesisClass
-from hypothesis_classes._driver import AnyArray
+from hypothesis_classes._support import AnyArray
 
 from .._audit import LogReport, audit_log
 from .._audit.log import LogRowError
-from .._csv import Table, write_csv
-from .._csv.settings import listed, shown
+from .._sheets import Table, write_csv
+from .._sheets.settings import listed, shown
 from .._support.kinds import KINDS
 from . import options as _options
 from .costs import add_cost_argument, chosen_costs, cost_lines, cost_records

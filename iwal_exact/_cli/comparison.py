@@ -8,11 +8,12 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from hypothesis_classes import HypothesisClass
+from hypothesis_classes._driver import ClassInterface
 
-from .._algorithm.pacing import Paced
-from .._algorithm.rules import IWAL
-from .._csv import write_csv
-from .._csv.settings import counted
+from .._sheets import write_csv
+from .._sheets.settings import counted
+from .._stream.algorithm.pacing import Paced
+from .._stream.algorithm.rules import IWAL
 from ..experiments import Learner, Table, run_experiment, summarize
 from ..plots import error_curves
 from ..problems import Problem
@@ -125,7 +126,9 @@ def compare(
 
 
 def _class_facts(H: Any) -> dict[str, Any]:
-    sizes = ", ".join(f"{k}={v}" for k, v in H._arguments().items() if type(v) is int)
+    sizes = ", ".join(
+        f"{k}={v}" for k, v in ClassInterface(H).arguments().items() if type(v) is int
+    )
     name = type(H).__name__
     return {"hypothesis_class": f"{name}({sizes})" if sizes else name, "tests": len(H.grid)}
 

@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from decimal import Decimal, InvalidOperation
 from typing import Any
 
-from .._csv.settings import listed, shown
-from .._csv.text import folded
+from .._sheets.settings import listed, shown
+from .._sheets.text import folded
 
 Prices = dict[tuple[Any, Any], Decimal]
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from .. import problems
-from .._csv.settings import counted
+from .._sheets.settings import counted
 from .._support.kinds import KINDS
 from .comparison import (
     add_comparison_arguments,

@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from hypothesis_classes import Grid, HypothesisClass
-from hypothesis_classes._driver import BINNINGS
+from hypothesis_classes._data import BINNINGS
 
-from .._algorithm.rules import IWAL
-from .._csv import CsvSettings, Table, read_table
-from .._csv.dates import ORDERS
+from .._sheets import CsvSettings, Table, read_table
+from .._sheets.dates import ORDERS
+from .._stream.algorithm.rules import IWAL
 from .._support.kinds import KINDS
 from .output import note
 

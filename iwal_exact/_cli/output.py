@@ -8,7 +8,7 @@ import unicodedata
 from pathlib import Path
 from typing import Any
 
-from hypothesis_classes._driver import require
+from hypothesis_classes._support import require
 
 from .._audit.output import json_ready
 

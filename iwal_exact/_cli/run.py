@@ -5,9 +5,9 @@ import functools
 
 import numpy as np
 
-from hypothesis_classes._driver import AnyArray
+from hypothesis_classes._support import AnyArray
 
-from .._csv.settings import counted, listed, shown
+from .._sheets.settings import counted, listed, shown
 from ..experiments import Table
 from .comparison import add_comparison_arguments, check_arguments, compare, deliver, outcome
 from .options import (

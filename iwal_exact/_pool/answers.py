@@ -5,15 +5,8 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from hypothesis_classes._driver import (
-    AnyArray,
-    Codes,
-    IntArray,
-    is_blank,
-    is_pandas,
-    label_sequence,
-    plain,
-)
+from hypothesis_classes._data import is_blank, is_pandas, label_sequence, plain
+from hypothesis_classes._support import AnyArray, Codes, IntArray
 
 from .ledger import ABANDONED, Ledger
 from .sheets import Spellings

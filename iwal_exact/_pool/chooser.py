@@ -3,7 +3,7 @@
 from typing import Protocol
 
 from hypothesis_classes import Hypothesis
-from hypothesis_classes._driver import FloatArray, IntArray
+from hypothesis_classes._support import FloatArray, IntArray
 
 from .ledger import Ledger
 from .stakes import Stakes

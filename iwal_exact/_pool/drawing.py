@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hypothesis_classes._driver import FloatArray, IntArray
+from hypothesis_classes._support import FloatArray, IntArray
 
 from .ledger import Draw, Ledger
 

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hypothesis_classes._driver import BoolArray, Codes, Costs, FloatArray, predicted_indices
+from hypothesis_classes._driver import Costs, predicted_indices
+from hypothesis_classes._support import BoolArray, Codes, FloatArray
 
-from .._learner.confidence import gamma_quantile
-from .._learner.estimates import Estimate, EstimateWarning
+from .._intervals.estimate import Estimate, EstimateWarning
+from .._intervals.gamma import gamma_quantile
 from .drawing import unbiased
 from .ledger import Ledger
 from .table import PoolTable

@@ -10,7 +10,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from hypothesis_classes._driver import AnyArray, Costs, IntArray
+from hypothesis_classes._driver import Costs
+from hypothesis_classes._support import AnyArray, IntArray
 
 from . import forest
 from .drawing import GUIDING, uniforms

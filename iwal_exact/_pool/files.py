@@ -16,12 +16,12 @@ from .._storage import parts
 from .._storage.files import CheckpointError, interpreting
 from .._storage.journal import altered, journal_path
 from .._storage.keeper import Keeper, Stored, read_job
-from .._storage.pool_schema import POOL_FORMAT, LedgerForm, PoolCheckpoint, PoolEntry
 from .._storage.schema import checked
 from .._storage.values import Codec
 from .answers import Answers
 from .job import Job, Milestone, Settings
 from .ledger import ABANDONED, Ledger
+from .schema import POOL_FORMAT, LedgerForm, PoolCheckpoint, PoolEntry
 from .stakes import Stakes
 from .table import PoolTable
 

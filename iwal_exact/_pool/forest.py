@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from hypothesis_classes._driver import (
+from hypothesis_classes._support import (
     AnyArray,
     BoolArray,
     Codes,

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hypothesis_classes._driver import AnyArray, Codes, Costs, FloatArray
+from hypothesis_classes._driver import Costs
+from hypothesis_classes._support import AnyArray, Codes, FloatArray
 
 from . import experts
 from .experts import Expert

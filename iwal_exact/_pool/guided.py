@@ -12,14 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from hypothesis_classes._driver import (
-    NO_CHALLENGER,
-    AnyArray,
-    Costs,
-    FloatArray,
-    IntArray,
-    losses_in,
-)
+from hypothesis_classes._driver import NO_CHALLENGER, Costs, losses_in
+from hypothesis_classes._support import AnyArray, FloatArray, IntArray
 
 from .drawing import RESAMPLING, uniforms
 from .guide import Guide

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from hypothesis_classes._driver import Costs, HeldInterrupt, IntArray, Listed
+from hypothesis_classes._driver import Costs, Listed
+from hypothesis_classes._support import HeldInterrupt, IntArray
 
 from .answers import Answers
 from .chooser import Assessment, Chooser

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from hypothesis_classes import HypothesisClass
-from hypothesis_classes._driver import Costs, may_compile, real_number, whole_number
+from hypothesis_classes._driver import Costs
+from hypothesis_classes._support import may_compile, real_number, whole_number
 
-from .._learner.estimates import checked_confidence
+from .._intervals.estimate import checked_confidence
 from .answers import Answers, Checker, checked_positions
 from .files import PoolFiles, ledger_arrays, load_job, restored_ledger, restored_stakes
 from .guide import checked_guide

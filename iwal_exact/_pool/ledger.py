@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hypothesis_classes._driver import BoolArray, Codes, FloatArray, IntArray
+from hypothesis_classes._support import BoolArray, Codes, FloatArray, IntArray
 
 from .stakes import Stakes
 

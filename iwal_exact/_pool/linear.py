@@ -4,7 +4,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from hypothesis_classes._driver import AnyArray, FloatArray
+from hypothesis_classes._support import AnyArray, FloatArray
 
 from .features import Features
 from .ledger import Known

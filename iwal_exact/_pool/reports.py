@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hypothesis_classes import Hypothesis, HypothesisClass
-from hypothesis_classes._driver import AnyArray, Codes, may_compile
+from hypothesis_classes._driver import ClassInterface
+from hypothesis_classes._support import AnyArray, Codes, may_compile
 
-from .._algorithm.sample import Sample
-from .._learner.estimates import Estimate, checked_confidence
+from .._intervals.estimate import Estimate, checked_confidence
+from .._labels.sample import Sample
 from . import estimates
 from .drawing import unbiased
 from .job import Job, Milestone
@@ -121,11 +122,13 @@ class PoolReports:
         -------
         ndarray of shape (rows,)
         """
-        return self.H._predict(self.hypothesis, self._job.table.layout.read(X))
+        return ClassInterface(self.H).predict(self.hypothesis, self._job.table.layout.read(X))
 
     def _predictions(self, model: Any, name: str) -> tuple[Codes, bool]:
         """A model's label indices, and whether they are those of `hypothesis`."""
-        predicted = estimates.predictions_of(self._job.table, self.H._resolve(model), name)
+        predicted = estimates.predictions_of(
+            self._job.table, ClassInterface(self.H).resolve(model), name
+        )
         own = self.hypothesis.predict_encoded(self._job.table.encoded)
         return predicted, np.array_equal(predicted, own)
 
@@ -172,7 +175,10 @@ class PoolReports:
             first, own = self._predictions(model, "model")
             second, own_too = self._predictions(other, "other")
             chosen = own or own_too
-            members = (self.H._surely_holds(self.H._resolve(each)) for each in (model, other))
+            members = (
+                ClassInterface(self.H).surely_holds(ClassInterface(self.H).resolve(each))
+                for each in (model, other)
+            )
             if chosen and job.contest is not None and all(members):
                 # Any member might have led, so the interval is one that holds for all at once.
                 strict = 1 - (1 - level) / max(self.H.size - 1, 1)

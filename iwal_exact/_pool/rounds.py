@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._learner.fetching import LabelSource
+from .._labels.source import LabelSource
 from .answers import Answers
 from .job import Job
 from .ledger import PENDING

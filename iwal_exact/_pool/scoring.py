@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from hypothesis_classes._driver import NO_CHALLENGER, AnyArray, Costs, FloatArray, IntArray
+from hypothesis_classes._driver import NO_CHALLENGER, Costs
+from hypothesis_classes._support import AnyArray, FloatArray, IntArray
 
 FAR = 6  # gaps past this many times their scale count alike, so they need only a bound
 

@@ -9,15 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hypothesis_classes._driver import (
-    AnyArray,
-    IntArray,
-    Layout,
-    is_blank,
-    is_pandas,
-    plain,
-    typed_frame,
-)
+from hypothesis_classes._data import Layout, is_blank, is_pandas, plain, typed_frame
+from hypothesis_classes._support import AnyArray, IntArray
 
 from .table import PoolTable
 

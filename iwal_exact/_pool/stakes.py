@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hypothesis_classes._driver import FloatArray, IntArray
+from hypothesis_classes._support import FloatArray, IntArray
 
 _NO_INTEGERS, _NO_FLOATS = np.empty(0, np.int64), np.empty(0)
 

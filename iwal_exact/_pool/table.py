@@ -9,17 +9,9 @@ from typing import Any
 import numpy as np
 
 from hypothesis_classes import HypothesisClass
-from hypothesis_classes._driver import (
-    AnyArray,
-    FloatArray,
-    IntArray,
-    Layout,
-    Rows,
-    is_missing,
-    label_sequence,
-    ordered_cells,
-    plain,
-)
+from hypothesis_classes._data import Layout, Rows, is_missing, label_sequence, ordered_cells, plain
+from hypothesis_classes._driver import ClassInterface
+from hypothesis_classes._support import AnyArray, FloatArray, IntArray
 
 
 def _cell_bits(cell: Any) -> int:
@@ -83,10 +75,10 @@ class PoolTable:
 
     def __init__(self, H: HypothesisClass, X: Any, ids: Any) -> None:
         self.H, self.given = H, list(X) if isinstance(X, Iterator) else X
-        self.rows = H._layout.read(self.given)
+        self.rows = ClassInterface(H).layout.read(self.given)
         if not len(self.rows):
             raise ValueError("X has no rows")
-        self.layout = H._layout.following(self.rows)
+        self.layout = ClassInterface(H).layout.following(self.rows)
         self.ids = None if ids is None else self._checked_ids(ids)
         self.encoded = self._encode()
 
@@ -95,8 +87,8 @@ class PoolTable:
 
     def _encode(self) -> AnyArray:
         encoded = None
-        for block in self.rows.blocks(self.H._encoded_width):
-            part = self.H._encode(block)
+        for block in ClassInterface(self.H).blocks(self.rows):
+            part = ClassInterface(self.H).encode(block)
             if encoded is None:
                 encoded = np.empty((len(self), *part.shape[1:]), part.dtype)
             encoded = encoded.astype(np.result_type(encoded, part), copy=False)

@@ -3,14 +3,9 @@
 import numpy as np
 
 from hypothesis_classes import Oracle
-from hypothesis_classes._driver import (
-    AnyArray,
-    Costs,
-    IntArray,
-    WeightedRows,
-    add_gains,
-    scale_weights,
-)
+from hypothesis_classes._data import scale_weights
+from hypothesis_classes._driver import Costs, WeightedRows, add_gains
+from hypothesis_classes._support import AnyArray, IntArray
 
 from .ledger import Known
 from .table import PoolTable

@@ -1,7 +1,5 @@
-"""Checkpoints and journals."""
+"""Checkpoints and journals, for any kind of learner."""
 
-from .checkpoint import StreamFiles, load_stream
 from .files import CheckpointError
-from .snapshot import Snapshot
 
-__all__ = ["CheckpointError", "Snapshot", "StreamFiles", "load_stream"]
+__all__ = ["CheckpointError"]

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from hypothesis_classes._driver import HeldInterrupt
+from hypothesis_classes._support import HeldInterrupt
 
 from . import files
 from .files import CheckpointError, first_line, write_atomically

@@ -1,6 +1,5 @@
-"""How a checkpoint names its class and its rule, and how it checks those handed back."""
+"""How a checkpoint names its class, and how it checks one handed back."""
 
-import dataclasses
 import hashlib
 import inspect
 import re
@@ -11,20 +10,13 @@ import numpy as np
 
 import hypothesis_classes
 from hypothesis_classes import Grid, GridClass, HypothesisClass, cpsat
-from hypothesis_classes._driver import CategoryColumn, Column, OrderedColumn
+from hypothesis_classes._data import CategoryColumn, Column, OrderedColumn
+from hypothesis_classes._driver import ClassInterface, GridInterface
 
-from .._algorithm.active_cover import ActiveCover
-from .._algorithm.oracular import OracularCAL
-from .._algorithm.pacing import Paced
-from .._algorithm.rules import IWAL, Passive
-from .._algorithm.schedule import AnyRule, Schedule
 from .files import CheckpointError, to_json
-from .schema import ClassForm, RuleForm
+from .schema import ClassForm
 from .values import Codec, UnstorableError
 
-_RULES: dict[str, Any] = {
-    rule.__name__: rule for rule in (IWAL, Paced, Passive, OracularCAL, ActiveCover)
-}
 _PLAIN = Codec()
 _IDENTIFYING = "type", "labels", "columns", "grid", "size", "settings"
 # These are compared on their own, or change only how long a solve takes.
@@ -33,7 +25,7 @@ _NOT_SHAPING = {"classes", "labels", "grid", "progress", "solver", "time_limit"}
 
 def codec_for(H: HypothesisClass) -> Codec:
     """A codec that knows the class's labels and categories."""
-    columns = H.grid._columns if isinstance(H, GridClass) else ()
+    columns = GridInterface(H.grid).columns if isinstance(H, GridClass) else ()
     categories = (v for c in columns if isinstance(c, CategoryColumn) for v in c.categories)
     return Codec([*H.classes, *categories])
 
@@ -56,7 +48,7 @@ def _grid_form(grid: Grid) -> dict[str, Any]:
         {"thresholds": np.array(column.thresholds, "<f8"), "dates": column.dates}
         if isinstance(column, OrderedColumn)
         else {"categories": column.categories, "splits_on_missing": column.splits_on_missing}
-        for column in grid._columns
+        for column in GridInterface(grid).columns
     ]
     return {"names": grid.names, "columns": columns}
 
@@ -96,7 +88,7 @@ def _given(H: HypothesisClass) -> dict[str, str]:
 
 def describe_class(H: HypothesisClass) -> ClassForm:
     """What identifies a class; with `arguments` unless it holds the caller's code or types."""
-    name, arguments = type(H).__name__, H._arguments()
+    name, arguments = type(H).__name__, ClassInterface(H).arguments()
     arguments.pop("grid", None)
     own_grid = getattr(H, "grid", None)
     grid = storable(_grid_form(own_grid)) if isinstance(own_grid, Grid) else None
@@ -106,7 +98,7 @@ def describe_class(H: HypothesisClass) -> ClassForm:
         "type": name,
         "labels": storable(H.classes) or outline(H.classes),
         "size": hex(H.size) if H.exact else None,
-        "columns": storable([H._layout.width, H._layout.names]),
+        "columns": storable([ClassInterface(H).layout.width, ClassInterface(H).layout.names]),
         "grid": grid,
         "settings": None if H.exact else outline(arguments),
         "arguments": storable(arguments) if rebuildable else None,
@@ -116,12 +108,10 @@ def describe_class(H: HypothesisClass) -> ClassForm:
     return form
 
 
-def check_given(H: object, rule: object = None) -> None:
-    """Refuse arguments of `load` that are of the wrong kind, before the file can be blamed."""
+def check_given(H: object) -> None:
+    """Refuse a class of the wrong kind, before the file can be blamed."""
     if not isinstance(H, HypothesisClass | None):
         raise TypeError(f"H must be a hypothesis class, got {type(H).__name__}")
-    if rule is not None:
-        Schedule(rule)
 
 
 def rebuild_class(saved: ClassForm, given: HypothesisClass | None, verify: bool) -> HypothesisClass:
@@ -149,29 +139,6 @@ def rebuild_class(saved: ClassForm, given: HypothesisClass | None, verify: bool)
     arguments = _PLAIN.read(saved["arguments"])
     if saved["grid"] is not None:
         grid = _PLAIN.read(saved["grid"])
-        arguments["grid"] = Grid._from_columns(map(_column, grid["columns"]), grid["names"])
+        arguments["grid"] = GridInterface.build(map(_column, grid["columns"]), grid["names"])
     rebuilt: HypothesisClass = _built_in_class(saved["type"])(**arguments)
-    return rebuilt
-
-
-def describe_rule(rule: Any) -> RuleForm:
-    """A rule's name; with `arguments` unless it is the caller's own."""
-    name = type(rule).__name__
-    built_in = _RULES.get(name) is type(rule)
-    return {"type": name, "arguments": dataclasses.asdict(rule) if built_in else None}
-
-
-def rebuild_rule(saved: RuleForm, given: AnyRule | None, verify: bool) -> AnyRule:
-    """The checkpoint's rule: rebuilt, or the caller's if it fits."""
-    if given is not None:
-        if verify and describe_rule(given) != saved:
-            arguments = saved["arguments"] or ""
-            raise CheckpointError(f"rule is not the checkpoint's {saved['type']} {arguments}")
-        return given
-    if saved["arguments"] is None:
-        raise CheckpointError(
-            f"the checkpoint's rule, a {saved['type']}, is your own code, which a checkpoint "
-            "does not store: pass it again, as load(path, rule=...)"
-        )
-    rebuilt: AnyRule = _RULES[saved["type"]](**saved["arguments"])
     return rebuilt

@@ -14,7 +14,8 @@ from typing import Any
 
 import numpy as np
 
-from hypothesis_classes._driver import AnyArray, is_missing, is_pandas, object_array, plain
+from hypothesis_classes._data import is_missing, is_pandas, object_array, plain
+from hypothesis_classes._support import AnyArray
 
 _PLAIN_KINDS = "biufUSmM"
 # Well within what Python's recursion limit, and its limit on digits, let any process read back.

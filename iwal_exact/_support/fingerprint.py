@@ -18,7 +18,8 @@ from typing import Any
 import numpy as np
 
 from hypothesis_classes import HypothesisClass
-from hypothesis_classes._driver import first_name, is_pandas
+from hypothesis_classes._data import is_pandas
+from hypothesis_classes._support import first_name
 
 _OWN_PACKAGES = ("hypothesis_classes", "iwal_exact")
 _ATOMS = {bool, bytes, complex, float, int, str, type(None), type(...)}

@@ -7,7 +7,8 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from hypothesis_classes import Solution
-from hypothesis_classes._driver import AnyArray, Codes, FloatArray, Labels
+from hypothesis_classes._data import Labels
+from hypothesis_classes._support import AnyArray, Codes, FloatArray
 
 OracleFunction: TypeAlias = Callable[[Any, AnyArray, FloatArray, tuple[Any, Any] | None], Any]
 

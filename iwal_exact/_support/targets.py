@@ -12,8 +12,7 @@ import numpy as np
 from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import multiclass, validation
 
-from hypothesis_classes._driver import (
-    AnyArray,
+from hypothesis_classes._data import (
     Labels,
     cell_array,
     in_order,
@@ -23,6 +22,7 @@ from hypothesis_classes._driver import (
     plain,
     scale_weights,
 )
+from hypothesis_classes._support import AnyArray
 
 
 def _is_boxed(label: Any) -> bool:

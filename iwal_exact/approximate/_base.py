@@ -10,20 +10,12 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 
 from hypothesis_classes import Grid, Hypothesis, HypothesisClass, Optimum, Oracle
-from hypothesis_classes._driver import (
-    AnyArray,
-    Codes,
-    ColumnType,
-    FloatArray,
-    IntArray,
-    Layout,
-    Names,
-    Rows,
-    scale_weights,
-)
+from hypothesis_classes._data import ColumnType, Layout, Names, Rows, scale_weights
+from hypothesis_classes._driver import GridInterface
+from hypothesis_classes._support import AnyArray, Codes, FloatArray, IntArray
 
-from .._algorithm.sample import _stack
-from .._algorithm.stream import WEIGHT_UNIT
+from .._stream.algorithm.batches import stack_cells
+from .._stream.algorithm.stream import WEIGHT_UNIT
 from .._support.fingerprint import fingerprint
 
 
@@ -141,7 +133,9 @@ class ApproximateOracle(Oracle):
     def sample(self) -> Weighted:
         if len(self._parts) > 1:
             rows, labels, weights = zip(*self._parts, strict=True)
-            self._parts = [Weighted(_stack(rows), np.concatenate(labels), np.concatenate(weights))]
+            self._parts = [
+                Weighted(stack_cells(rows), np.concatenate(labels), np.concatenate(weights))
+            ]
         return self._parts[0]
 
     @property
@@ -260,7 +254,7 @@ class Approximate(HypothesisClass):
 
     @property
     def _layout(self) -> Layout:
-        return Layout() if self.grid is None else self.grid._layout
+        return Layout() if self.grid is None else GridInterface(self.grid).layout
 
     @property
     def _encoded_width(self) -> int:
@@ -268,7 +262,7 @@ class Approximate(HypothesisClass):
 
     def _encode(self, rows: Rows) -> AnyArray:
         if self.grid is not None:
-            return self.grid._encode(rows)
+            return GridInterface(self.grid).encode(rows)
         cells = rows.values().view(Cells)
         cells.names, cells.flat_rows = rows.names, rows.flat
         cells.types = rows.column_types()

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from hypothesis_classes import Hypothesis, Optimum
-from hypothesis_classes._driver import AnyArray, is_pandas
+from hypothesis_classes._data import is_pandas
+from hypothesis_classes._support import AnyArray
 
 from .._support.oracle_functions import OracleFunction, checked_function, model_in, predicted
 from ._base import Approximate, ApproximateOracle, Guess

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from hypothesis_classes import Grid
-from hypothesis_classes._driver import AnyArray, Codes, FloatArray, require
+from hypothesis_classes._support import AnyArray, Codes, FloatArray, require
 
 from ._base import Approximate, Columns, Guess
 from ._weighting import check_weighting, weight_keyword

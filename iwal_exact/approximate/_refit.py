@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from hypothesis_classes import Grid, Hypothesis, Optimum
-from hypothesis_classes._driver import AnyArray, Codes, FloatArray, real_number
+from hypothesis_classes._support import AnyArray, Codes, FloatArray, real_number
 
-from .._algorithm.sample import _stack
+from .._stream.algorithm.batches import stack_cells
 from ._base import ApproximateOracle
 from ._estimators import EstimatorClass, Fitted
 
@@ -40,7 +40,7 @@ class _RefitOracle(ApproximateOracle):
 
     def challenge(self, row: AnyArray, label: int) -> Optimum | None:
         labels, weights = self.sample.labels, self.float_weights
-        rows = _stack([self.sample.rows, np.asarray(row)[None]])
+        rows = stack_cells([self.sample.rows, np.asarray(row)[None]])
         weights = np.append(weights, self.owner.force * weights.sum())
         seen = set(labels.tolist())
         others = [other for other in range(len(self.owner.classes)) if other != label]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from hypothesis_classes import Grid, Hypothesis, Optimum
-from hypothesis_classes._driver import AnyArray, IntArray, require
+from hypothesis_classes._support import AnyArray, IntArray, require
 
 from ._base import ApproximateOracle
 from ._estimators import EstimatorClass, Fitted, one_line

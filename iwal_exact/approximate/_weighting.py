@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from hypothesis_classes._driver import AnyArray, require
+from hypothesis_classes._support import AnyArray, require
 
 _PROBE_ROWS = 20
 _OUTPUTS = ("predict", "predict_proba", "decision_function")

@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hypothesis_classes import HypothesisClass
-from hypothesis_classes._driver import CostMapping, Costs, Labels, whole_number
+from hypothesis_classes._data import Labels
+from hypothesis_classes._driver import CostMapping, Costs
+from hypothesis_classes._support import whole_number
 
 from .._support.fingerprint import fingerprint
 from ..problems import Problem

@@ -5,11 +5,11 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from hypothesis_classes import HypothesisClass
-from hypothesis_classes._driver import whole_number
+from hypothesis_classes._support import whole_number
 
-from .._algorithm.schedule import AnyRule, Schedule, is_rule
-from .._learner.learner import DEFAULT_RULE
 from .._pool.guide import checked_guide
+from .._stream.algorithm.schedule import AnyRule, Schedule, is_rule
+from .._stream.learner import DEFAULT_RULE
 
 
 @dataclass(frozen=True)

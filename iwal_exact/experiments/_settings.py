@@ -9,19 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hypothesis_classes import GridClass, Hypothesis, HypothesisClass
-from hypothesis_classes._driver import (
-    AnyArray,
-    Codes,
-    CostMapping,
-    Costs,
-    Labels,
-    Layout,
-    is_missing,
-    label_sequence,
-    plain,
-    real_number,
-    take_rows,
-)
+from hypothesis_classes._data import Labels, Layout, is_missing, label_sequence, plain, take_rows
+from hypothesis_classes._driver import CostMapping, Costs
+from hypothesis_classes._support import AnyArray, Codes, real_number
 
 from ..approximate import Approximate
 from ..problems._problem import Problem, data_generator

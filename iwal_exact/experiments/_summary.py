@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from hypothesis_classes._driver import is_pandas
+from hypothesis_classes._data import is_pandas
 
 from ._trial import ACTIVE, ALL_LABELS, SAME_LABELS
 

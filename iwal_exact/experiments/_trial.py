@@ -10,11 +10,11 @@ import numpy as np
 from hypothesis_classes import Hypothesis, HypothesisClass
 from hypothesis_classes._driver import CostMapping, Costs
 
-from .._algorithm.schedule import AnyRule
-from .._algorithm.step import UNIT
-from .._algorithm.tally import Tally, Tariff
-from .._learner.learner import ActiveLearner
 from .._pool.learner import PoolLearner
+from .._stream.algorithm.schedule import AnyRule
+from .._stream.algorithm.step import UNIT
+from .._stream.algorithm.tally import Tally, Tariff
+from .._stream.learner import ActiveLearner
 from ..problems import Problem
 from ._learners import Pooled
 from ._settings import Source, Table

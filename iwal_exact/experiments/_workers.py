@@ -4,7 +4,7 @@ import functools
 from collections.abc import Generator, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
-from hypothesis_classes._driver import limited, require
+from hypothesis_classes._support import limited, require
 
 from ..problems import Problem
 from ._settings import Table

@@ -3,7 +3,7 @@
 import math
 from typing import TYPE_CHECKING, Any, cast
 
-from hypothesis_classes._driver import require
+from hypothesis_classes._support import require
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hypothesis_classes._driver import real_number
+from hypothesis_classes._support import real_number
 
 from ..experiments._summary import check_results
 from ..experiments._trial import ACTIVE, ALL_LABELS, SAME_LABELS

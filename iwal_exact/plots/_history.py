@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from hypothesis_classes._driver import is_pandas
+from hypothesis_classes._data import is_pandas
 
 from .._pool.learner import PoolLearner
 from ._canvas import add_legend, color, panels

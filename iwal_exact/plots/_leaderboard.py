@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from hypothesis_classes._driver import whole_number
+from hypothesis_classes._support import whole_number
 
 from .._pool.learner import PoolLearner
 from ._canvas import add_legend, color, literal, panels

@@ -5,14 +5,16 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from hypothesis_classes._driver import BoolArray, FloatArray, Layout, Rows, _position, may_compile
+from hypothesis_classes._data import Layout, Rows, column_position
+from hypothesis_classes._driver import ClassInterface
+from hypothesis_classes._support import BoolArray, FloatArray, may_compile
 
-from .._algorithm.pacing import Paced
-from .._algorithm.rules import IWAL
-from .._algorithm.schedule import Schedule
-from .._algorithm.step import UNIT
-from .._learner.learner import ActiveLearner
 from .._pool.learner import PoolLearner
+from .._stream.algorithm.pacing import Paced
+from .._stream.algorithm.rules import IWAL
+from .._stream.algorithm.schedule import Schedule
+from .._stream.algorithm.step import UNIT
+from .._stream.learner import ActiveLearner
 from ._canvas import INEXACT, color, literal, panels
 
 if TYPE_CHECKING:
@@ -42,7 +44,7 @@ def _of_stream(learner: ActiveLearner, rows: Rows) -> _Picture:
         if not isinstance(schedule.rule, Paced) or schedule.constants is None:
             return _Picture(chances, chances == 1, _CHANCE, f"{_REGION} (P = 1)", moment)
         formula = Schedule(IWAL(schedule.constants.c0), schedule.unit)
-        gaps = stream.oracle.gaps(learner.H._encode(rows)).tolist()
+        gaps = stream.oracle.gaps(ClassInterface(learner.H).encode(rows)).tolist()
         unpaced = np.array([UNIT / (formula.weight(gap, k) or np.inf) for gap in gaps])
     if schedule.constants.floor < schedule.constants.scale:
         return _Picture(chances, unpaced == 1, _CHANCE, _REGION, moment)
@@ -65,7 +67,7 @@ def _of_pool(pool: PoolLearner, rows: Rows) -> _Picture:
 
 
 def _coordinates(rows: Rows, key: Hashable) -> tuple[FloatArray, str]:
-    index = _position(key, rows.names, rows.width, "columns")
+    index = column_position(key, rows.names, rows.width, "columns")
     name = f"x[{index}]" if rows.names is None else rows.names[index]
     try:
         return rows.values()[:, index].astype(float), literal(name)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hypothesis_classes._driver import FloatArray, IntArray
+from hypothesis_classes._support import FloatArray, IntArray
 
 
 @dataclass(frozen=True)

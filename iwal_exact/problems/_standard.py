@@ -1,6 +1,6 @@
 """The usual problems. Their default cuts lie on every even grid of 8, 16, 32, ... bins."""
 
-from hypothesis_classes._driver import real_number, whole_number
+from hypothesis_classes._support import real_number, whole_number
 
 from ._problem import Problem
 

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from hypothesis_classes._driver import Layout, Rows, is_missing, plain, require
+from hypothesis_classes._data import Layout, Rows, is_missing, plain
+from hypothesis_classes._support import require
 
 # Without --no_daemon, --active listens on every network interface.
 SIMULATION = ("--active", "--simulation", "--no_daemon", "--quiet")

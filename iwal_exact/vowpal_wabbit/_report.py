@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 
 from hypothesis_classes import Halfspaces, Hypothesis
-from hypothesis_classes._driver import TOTAL_LIMIT, Codes, FloatArray, IntArray, losses_in
+from hypothesis_classes._data import TOTAL_LIMIT
+from hypothesis_classes._driver import ClassInterface, losses_in
+from hypothesis_classes._support import Codes, FloatArray, IntArray
 
-from .._algorithm.rules import IWAL
-from .._algorithm.step import UNIT, mean_gap
-from .._algorithm.stream import WEIGHT_UNIT
 from .._audit.log_report import LogReport
+from .._stream.algorithm.rules import IWAL
+from .._stream.algorithm.step import UNIT, mean_gap
+from .._stream.algorithm.stream import WEIGHT_UNIT
 from ._model import OnlineModel, linear_arguments
 from ._simulation import Simulation, simulate
 
@@ -165,7 +167,7 @@ def audit_simulation(
     checked = linear_arguments(H, arguments)
     if not isinstance(rule, IWAL | None):
         raise TypeError(f"rule must be an IWAL or None, got {rule!r}")
-    rows = H._layout.read(X)
+    rows = ClassInterface(H).layout.read(X)
     if not len(rows):
         raise ValueError("X has no rows, so there is nothing to audit")
     run = simulate(

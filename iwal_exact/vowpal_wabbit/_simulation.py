@@ -6,13 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from hypothesis_classes._driver import (
+from hypothesis_classes._data import Labels, Layout, label_sequence
+from hypothesis_classes._support import (
     AnyArray,
     BoolArray,
     FloatArray,
-    Labels,
-    Layout,
-    label_sequence,
     real_number,
     require,
     whole_number,

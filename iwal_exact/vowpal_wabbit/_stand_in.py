@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from hypothesis_classes import Halfspaces, Hypothesis, Optimum
-from hypothesis_classes._driver import NO_CHALLENGER, AnyArray, FloatArray, Layout, Rows
+from hypothesis_classes._data import Layout, Rows
+from hypothesis_classes._driver import NO_CHALLENGER, ClassInterface
+from hypothesis_classes._support import AnyArray, FloatArray
 
 from ..approximate._base import Approximate, ApproximateOracle, Guess
 from ._model import OnlineModel, linear_arguments
@@ -97,7 +99,7 @@ class VowpalWabbit(Approximate):
 
     @property
     def _layout(self) -> Layout:
-        return self.H._layout
+        return ClassInterface(self.H).layout
 
     def _encode(self, rows: Rows) -> AnyArray:
-        return self.H._encode(rows)
+        return ClassInterface(self.H).encode(rows)

@@ -15,7 +15,7 @@ from hypothesis_classes import Grid, Stumps, UnprovenError
 from iwal_exact import IWAL, ActiveLearner, Paced, PoolLearner, problems
 from iwal_exact._cli import comparison as _comparison
 from iwal_exact._cli import main
-from iwal_exact._csv import text as _text
+from iwal_exact._sheets import text as _text
 from iwal_exact.experiments import Table
 
 COMMAND = [sys.executable, "-m", "iwal_exact"]

@@ -10,10 +10,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from iwal_exact._csv import CsvError, CsvSettings, read_table, write_csv
-from iwal_exact._csv import layout as _layout
-from iwal_exact._csv import text as _text
-from iwal_exact._csv.numbers import parse_number
+from iwal_exact._sheets import CsvError, CsvSettings, read_table, write_csv
+from iwal_exact._sheets import layout as _layout
+from iwal_exact._sheets import text as _text
+from iwal_exact._sheets.numbers import parse_number
 
 
 def gzipped(content):

@@ -200,5 +200,5 @@ def test_moving_a_module_renames_no_run(monkeypatch):
         monkeypatch.setattr(importlib.import_module(module), "Rule", kind, raising=False)
         return fingerprint(kind, "the rule")
 
-    assert at_home("iwal_exact._rules") == at_home("iwal_exact._algorithm.rules")
-    assert at_home("iwal_exact._rules") != at_home("iwal_exact._algorithm.pacing")
+    assert at_home("iwal_exact._rules") == at_home("iwal_exact._stream.algorithm.rules")
+    assert at_home("iwal_exact._rules") != at_home("iwal_exact._stream.algorithm.pacing")

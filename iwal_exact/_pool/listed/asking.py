@@ -6,7 +6,7 @@ has a positive score, and that no stake can lose a gambler all that she has.
 
 import numpy as np
 
-from hypothesis_classes._driver import FloatArray, IntArray
+from hypothesis_classes._support import FloatArray, IntArray
 
 from ..ledger import ABANDONED
 from ..stakes import Stakes

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hypothesis_classes._driver import AnyArray, BoolArray, FloatArray, IntArray, kernel
+from hypothesis_classes._support import AnyArray, BoolArray, FloatArray, IntArray, kernel
 
 from ..ledger import Ledger
 from ..stakes import Stakes

@@ -5,7 +5,8 @@ from functools import cached_property
 import numpy as np
 
 from hypothesis_classes import Hypothesis
-from hypothesis_classes._driver import Costs, FloatArray, IntArray
+from hypothesis_classes._driver import Costs
+from hypothesis_classes._support import FloatArray, IntArray
 
 from ..drawing import RESAMPLING, uniforms
 from ..ledger import Ledger

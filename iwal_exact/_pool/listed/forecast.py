@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hypothesis_classes._driver import BoolArray, Codes, FloatArray
+from hypothesis_classes._support import BoolArray, Codes, FloatArray
 
 from .votes import Votes
 

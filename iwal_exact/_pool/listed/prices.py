@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from hypothesis_classes._driver import Codes, Costs, FloatArray, IntArray, is_missing, kernel
+from hypothesis_classes._data import is_missing
+from hypothesis_classes._driver import Costs
+from hypothesis_classes._support import Codes, FloatArray, IntArray, kernel
 
 from .certificate import Losses
 from .votes import Votes

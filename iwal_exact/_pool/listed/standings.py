@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hypothesis_classes._driver import BoolArray, FloatArray, IntArray
+from hypothesis_classes._support import BoolArray, FloatArray, IntArray
 
 from ..ledger import PENDING, Ledger
 from .certificate import Aim, Certificate

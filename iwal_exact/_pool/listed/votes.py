@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from hypothesis_classes import ClassTooLargeError, Hypothesis, HypothesisClass
-from hypothesis_classes._driver import (
+from hypothesis_classes._driver import Listed
+from hypothesis_classes._support import (
     AnyArray,
     Codes,
     FloatArray,
     IntArray,
-    Listed,
     kernel,
     require_memory,
 )

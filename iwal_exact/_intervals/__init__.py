@@ -1,0 +1,1 @@
+"""Confidence intervals, as functions of arrays."""

@@ -1,0 +1,1 @@
+"""What both learners share about labels: where they come from, and the sample of them."""

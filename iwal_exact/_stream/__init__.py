@@ -1,0 +1,1 @@
+"""The stream learner: the paper's algorithm, its estimates and its checkpoint."""

@@ -1,0 +1,188 @@
+"""Active Cover, of Huang, Agarwal, Hsu, Langford and Schapire (2015), with exact oracles."""
+
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from hypothesis_classes import Hypothesis
+from hypothesis_classes._data import TOTAL_LIMIT, UNKNOWN, scale_weights
+from hypothesis_classes._driver import ClassInterface, exact_products
+from hypothesis_classes._support import AnyArray, IntArray, real_number, require_memory
+
+from .cover import Cover, chances
+from .ledger import Ledger
+from .oracular import FIRST_ROWS, integer_radius, radius
+from .step import UNIT
+from .step_rules import StepRule, Successor
+from .tally import Tally
+from .view import Step
+
+_LARGEST_CONSTANT = 1e9
+# The price of regret is rounded down to sixteenths, which only tightens the constraints.
+_PRICE_STEPS = 16
+
+
+@dataclass(frozen=True)
+class ActiveCover(Successor):
+    """Asks about disputed rows with the least probabilities that keep every variance bounded.
+
+    Each epoch fixes the minimiser h, its error L and the radius Δ of `OracularCAL` on the τ rows
+    before it. An undisputed row gets h's label, which costs no budget and biases error estimates.
+    On disputed rows P minimises the mean of 1/(1 − P) subject to, for every member g,
+
+        mean(I/P) ≤ 2·alpha²·mean(I) + 2·beta²·regret(g)·τ·Δ + xi·τ·Δ²
+
+    where I marks the disputed rows on which g differs from h. Means are over the τ rows, so the
+    learner keeps them all. The defaults are practical ones, which no theorem covers.
+
+    Parameters
+    ----------
+    c0 : float, default 8
+        Sets the radius. Lower asks for fewer labels, and risks imputing wrong ones for good.
+    alpha : float, default 1
+        At least 1. Where the best members disagree, P is about ``1 / (2·alpha²)``.
+    beta : float, optional
+        How fast P falls with regret; by default ``√(alpha / (10·c0))``.
+    xi : float, default 0
+        Room that every member has, however few its rows.
+    growth : float, default 1.25
+        Each epoch ends at this many times the rows before it; above 1 and at most 2.
+    """
+
+    c0: float = 8
+    alpha: float = 1
+    beta: float | None = None
+    xi: float = 0
+    growth: float = 1.25
+
+    _reads_sample = _reads_unlabelled = True
+
+    def __post_init__(self) -> None:
+        for name in ("c0", "alpha", "beta", "xi", "growth"):
+            if name != "beta" or self.beta is not None:
+                most = {"growth": 2, "alpha": 1000}.get(name, _LARGEST_CONSTANT)
+                value = real_number(name, getattr(self, name), most, zero=name in ("beta", "xi"))
+                object.__setattr__(self, name, value)
+        if self.alpha < 1:
+            raise ValueError(f"alpha must be at least 1, got {self.alpha!r}")
+        if self.growth <= 1:
+            raise ValueError(f"growth must be above 1, got {self.growth!r}")
+
+    def _start(self) -> StepRule:
+        return _Epochs(self)
+
+
+class Epoch:
+    """What the first `tau` rows fix, less the labels of the rows `late`, which came too late."""
+
+    def __init__(self, rule: ActiveCover, ledger: Ledger, tau: int, late: IntArray) -> None:
+        self._ledger, seen = ledger, ledger.everything()
+        seen = seen.take(seen.k <= tau)
+        self._rows = ClassInterface(ledger.H).encode(ledger.rows_of(seen))
+        self._told = np.flatnonzero((seen.labels != UNKNOWN) & ~np.isin(seen.k, late))
+        self._labels, self._weights = seen.labels[self._told], seen.weights[self._told]
+        self._tally, tariff = self._new_tally(), ledger.tally.tariff
+        self._tally.add(self._rows[self._told], self._labels, self._weights)
+        self.best, self._best_loss = self._tally.oracle.best()
+        error = self._tally.mean_cost(self._best_loss, tau)
+        reach = radius(rule.c0, rule.alpha, error, tau)
+        self._most = integer_radius(reach, tau, tariff.gap_unit)
+        least = min(1 / (math.sqrt(tau * error) + math.log(tau)), 0.5)
+        self._floor = 4 * least * least
+        # A constraint, times τ and in units: load ≤ share·rows + price·extra loss + room.
+        beta_squared = rule.alpha / (10 * rule.c0) if rule.beta is None else rule.beta**2
+        steps = int(min(2 * beta_squared * tau * reach, _LARGEST_CONSTANT) * _PRICE_STEPS)
+        self._price = Fraction(steps, _PRICE_STEPS) * UNIT / Fraction(tariff.gap_unit)
+        self._share = int(2 * rule.alpha**2 * UNIT)
+        self._room = int(rule.xi * (tau * reach) ** 2 * UNIT)
+        self.cover = self._solve()
+        del self._rows
+
+    def _new_tally(self) -> Tally:
+        tally = Tally(self._ledger.H, self._ledger.tally.tariff)
+        tally.oracle.time_limit = self._ledger.oracle.time_limit
+        return tally
+
+    def _solve(self) -> list[tuple[Hypothesis, int]]:
+        """The members with a λ above 0, each with it."""
+        disputed = np.flatnonzero(self._tally.oracle.gaps(self._rows, self._most + 1) <= self._most)
+        ours = np.asarray(self.best.predict_encoded(self._rows[disputed]), np.int32)
+        cover, members = Cover(len(disputed), self._floor), []
+        while len(disputed):
+            weights = cover.row_weights()
+            member = self._most_violating(disputed, ours, weights - self._share)
+            predicted = np.asarray(member.predict_encoded(self._rows))
+            loss = self._tally.tariff.loss(predicted[self._told], self._labels, self._weights)
+            differs = predicted[disputed] != ours
+            bound = self._share * int(differs.sum()) + self._room
+            bound += int(self._price * max(loss - self._best_loss, 0))
+            if int(weights[differs].sum()) <= bound:
+                break
+            members.append(member)
+            cover.add(differs, float(bound))
+        return [(g, units) for g, units in zip(members, cover.lambdas, strict=True) if units]
+
+    def _most_violating(self, disputed: IntArray, ours: AnyArray, gains: IntArray) -> Hypothesis:
+        """The member with the most `gains` where it differs from `ours`, less its priced loss."""
+        positions, labels, weights = self._tally.tariff.copies(self._labels, self._weights)
+        # Differing from a label gains where every other label does, and loses where it alone does.
+        n_labels, row_bytes = len(self._ledger.H.labels), self._rows[0].nbytes + 64
+        what = f"Active Cover on {len(ours)} disputed rows and {n_labels} classes"
+        require_memory(len(ours) * n_labels * row_bytes, what, "use OracularCAL")
+        others = np.arange(n_labels) != ours[:, None]
+        at, guesses = np.nonzero(others == (gains > 0)[:, None])
+        factors = np.array(self._price.as_integer_ratio(), object)
+        factors = factors.astype(np.int64) if max(factors) < TOTAL_LIMIT else factors
+        products = exact_products(
+            np.concatenate([weights, np.abs(gains[at])]), factors.repeat([len(weights), len(at)])
+        )
+        # Rounding, if there is any, can hide a violation of only `rows · total · 2**-60`.
+        scaled = scale_weights(products, len(products))
+        kept = scaled.integers > 0
+        positions = np.concatenate([self._told[positions], disputed[at]])[kept]
+        labels = np.concatenate([labels, guesses]).astype(np.int32)[kept]
+        oracle = self._new_tally().oracle
+        oracle._count_in(scaled.unit / UNIT / self._price.denominator)
+        oracle.add_many(self._rows[positions], labels, scaled.integers[kept])
+        return oracle.best().hypothesis
+
+    def probability_at(self, step: Step) -> float:
+        """P for a row of this epoch."""
+        oracle, row = self._tally.oracle, step._row
+        oracle.time_limit, label = self._ledger.oracle.time_limit, self.best.predict_row(row)
+        if oracle.gap(row, self._most, self._most + 1) > self._most:
+            return step._impute(label)
+        total = sum(units for g, units in self.cover if g.predict_row(row) != label)
+        return float(chances(self._floor, np.array(total))[1])
+
+
+class _Epochs:
+    """One stream's Active Cover. Its state names an epoch, which the stream's rows rebuild."""
+
+    def __init__(self, rule: ActiveCover) -> None:
+        self._rule = rule
+        # The rows before this epoch, and the k of those then pending, as little-endian int64.
+        self._state = 0, b""
+        self._solved: tuple[tuple[int, bytes], Epoch] | None = None
+
+    def get_state(self) -> tuple[int, bytes]:
+        return self._state
+
+    def set_state(self, state: Any) -> None:
+        tau, late = state
+        self._state = int(tau), bytes(late)
+
+    def probability_at(self, step: Step) -> float:
+        n_seen, ledger, state = step.k - 1, step._ledger, self._state
+        if n_seen < FIRST_ROWS:
+            return 1.0
+        if n_seen >= max(int(state[0] * self._rule.growth), state[0] + 1):
+            state = n_seen, np.array(list(ledger.pending), "<i8").tobytes()
+        if self._solved is None or self._solved[0] != state:
+            late = np.frombuffer(state[1], "<i8")
+            self._solved = state, Epoch(self._rule, ledger, state[0], late)
+        self._state = state
+        return self._solved[1].probability_at(step)

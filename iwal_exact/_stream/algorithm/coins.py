@@ -1,0 +1,39 @@
+"""One uniform draw per row, fixed by the seed and the row's number alone."""
+
+import numpy as np
+
+from hypothesis_classes._support import AnyArray, FloatArray, kernel
+
+_BATCH = 256
+
+
+@kernel
+def _uniform(raw: AnyArray) -> FloatArray:
+    """The top 53 bits of each word as a fraction, in the word's own place."""
+    coins = raw.view(np.float64)
+    for index in range(len(raw)):
+        coins[index] = np.int64(raw[index] >> np.uint64(11)) * 2.0**-53
+    return coins
+
+
+class Coins:
+    """Coin k is the k-th raw output of ``PCG64(seed)``, shifted right by 11, over 2**53."""
+
+    def __init__(self, seed: int) -> None:
+        self._generator = np.random.PCG64(seed)
+        self._start = self._generator.state
+        self._batch: tuple[int, list[float]] = (0, [])
+
+    def span(self, first_k: int, count: int) -> FloatArray:
+        """The coins of `count` rows from row `first_k` on."""
+        self._generator.state = self._start
+        self._generator.advance(first_k - 1)
+        # The raw output is the only one that NumPy promises to keep.
+        return _uniform(self._generator.random_raw(count))
+
+    def at(self, k: int) -> float:
+        """The coin of row k."""
+        first_k, coins = self._batch
+        if not first_k <= k < first_k + len(coins):
+            first_k, coins = self._batch = k, self.span(k, _BATCH).tolist()
+        return coins[k - first_k]

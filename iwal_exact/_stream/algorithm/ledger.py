@@ -1,0 +1,90 @@
+"""The rows that a stream has kept, which a rule may look at."""
+
+import numpy as np
+
+from hypothesis_classes import HypothesisClass
+from hypothesis_classes._data import UNKNOWN, Layout, Rows
+from hypothesis_classes._driver import ClassInterface
+from hypothesis_classes._support import AnyArray, Codes, IntArray
+
+from ..._labels.sample import Sample
+from .batches import Batch, BatchStore, join, stack_cells
+from .pending import Pending
+from .step import UNIT
+from .tally import Tally
+
+
+class Ledger:
+    """The tally, and the rows behind it.
+
+    Attributes
+    ----------
+    store : BatchStore or None
+        The queries that have their labels.
+    unasked : BatchStore
+        Rows with an imputed label, and, for a rule that needs them, rows with none and weight 0.
+    """
+
+    def __init__(self, H: HypothesisClass, tally: Tally, keep_sample: bool) -> None:
+        self.H, self.tally, self.oracle = H, tally, tally.oracle
+        self.layout: Layout = ClassInterface(H).layout
+        self.store = BatchStore() if keep_sample else None
+        self.unasked, self.pending = BatchStore(), Pending()
+        self.n_labels = self.n_imputed = 0
+
+    def keep(self, batch: Batch) -> None:
+        """Keep answered queries that the tally and the counters already include."""
+        self.n_labels += len(batch.k)
+        if self.store is not None:
+            self.store.append(batch)
+
+    def keep_unasked(self, batch: Batch) -> None:
+        """Keep rows that have no label from the caller; the tally has the imputed ones already."""
+        self.n_imputed += int(np.count_nonzero(batch.weights))
+        if self.store is not None:
+            self.unasked.append(batch)
+
+    def _joined(self, *batches: Batch) -> Batch:
+        return join([batch for batch in batches if len(batch.k)], self.layout.width or 0)
+
+    def _answered(self) -> Batch:
+        if self.store is None:
+            raise ValueError("this needs the sample, but the learner has keep_sample=False")
+        return self.store.joined(self.layout.width or 0)
+
+    def _imputed(self) -> Batch:
+        rows = self.unasked.joined(self.layout.width or 0)
+        return rows.take(rows.labels != UNKNOWN)
+
+    def labelled(self) -> Batch:
+        """A copy of the rows that the tally holds, imputed ones included."""
+        answered = self._answered()
+        return self._joined(answered, self._imputed()) if self.n_imputed else answered
+
+    def queries(self) -> Batch:
+        """A copy of the answered and the pending queries."""
+        return self._joined(self._answered(), *(batch for batch, _ in self.pending.values()))
+
+    def everything(self) -> Batch:
+        """A copy of every row that is kept."""
+        return self._joined(self.queries(), self.unasked.joined(0))
+
+    def encoded(self) -> tuple[AnyArray, Codes, IntArray]:
+        """The tally's rows as they were encoded, with their labels and weights. There are some."""
+        parts = self.tally.rows
+        assert parts
+        if len(parts) > 1:
+            rows, labels, weights = zip(*parts, strict=True)
+            parts[:] = [(stack_cells(rows), np.concatenate(labels), np.concatenate(weights))]
+        return parts[0]
+
+    def rows_of(self, batch: Batch) -> Rows:
+        """A batch's cells as the class reads them."""
+        return self.layout.stored(batch.values)
+
+    def sample(self) -> Sample:
+        """The labelled rows in the caller's terms."""
+        layout, (k, weights, labels, values, ids) = self.layout, self.labelled()
+        X, y = values[:, 0] if layout.flat else values, self.H.labels.decode(labels)
+        imputed = np.isin(k, self._imputed().k) if self.n_imputed else None
+        return Sample(k, weights / UNIT, X, y, ids, layout.names, layout.types, imputed)

@@ -1,0 +1,82 @@
+"""Oracular CAL, and the test for a disputed row that Active Cover shares with it."""
+
+import math
+from dataclasses import dataclass
+
+from hypothesis_classes import Optimum
+from hypothesis_classes._driver import NO_CHALLENGER
+from hypothesis_classes._support import real_number
+
+from .rules import LARGEST_CONSTANT
+from .step_rules import StepRule, Successor
+from .view import Step
+
+# The radius means nothing on fewer rows, so these are always asked.
+FIRST_ROWS = 3
+
+
+def radius(c0: float, alpha: float, error: float, n_seen: int) -> float:
+    """The largest gap of a disputed row, after rows on which the minimiser has this error."""
+    return math.sqrt(c0 * error / n_seen) + max(2 * alpha, 4) * c0 * math.log(n_seen) / n_seen
+
+
+def integer_radius(radius: float, n_seen: int, gap_unit: float) -> int:
+    """The largest integer gap within a radius."""
+    return min(int(min(radius * n_seen * gap_unit, NO_CHALLENGER)), NO_CHALLENGER - 2)
+
+
+@dataclass(frozen=True)
+class OracularCAL(Successor):
+    """Asks about every disputed row, and gives each other row the label that is predicted.
+
+    After t rows, on which the minimiser's error is L, a row is disputed if its gap is at most
+    ``√(c0·L/t) + max(2·alpha, 4)·c0·log(t)/t``. The first three rows are always asked. Imputed
+    labels cost no budget, and bias error estimates.
+
+    The algorithm is Hsu's (2010). This radius and its defaults are Vowpal Wabbit's practical
+    ones, which no theorem covers.
+
+    Parameters
+    ----------
+    c0 : float, default 8
+        Lower asks for fewer labels, and risks imputing wrong ones for good.
+    alpha : float, default 1
+        It matters only above 2, where it widens the radius.
+    """
+
+    c0: float = 8
+    alpha: float = 1
+
+    def __post_init__(self) -> None:
+        for name in ("c0", "alpha"):
+            object.__setattr__(self, name, real_number(name, getattr(self, name), LARGEST_CONSTANT))
+
+    def _start(self) -> StepRule:
+        return _Oracular(self)
+
+
+class _Oracular:
+    def __init__(self, rule: OracularCAL) -> None:
+        self._rule = rule
+        self._known: tuple[int, Optimum] | None = None  # a count of labels, and h_k at that count
+
+    def __deepcopy__(self, _memo: object) -> "_Oracular":
+        return self  # it keeps nothing but a cache
+
+    def _optimum(self, step: Step) -> Optimum:
+        # Every minimiser gets an imputed label right, so only an answer can change them.
+        reusable = step._ledger.H.exact and step._ledger.tally.tariff.costs.plain
+        if not (reusable and self._known and self._known[0] == step.n_labels):
+            self._known = step.n_labels, step._optimum()
+        return self._known[1]
+
+    def probability_at(self, step: Step) -> float:
+        n_seen, rule = step.k - 1, self._rule
+        if n_seen < FIRST_ROWS:
+            return 1.0
+        step._best = self._optimum(step)
+        reach = radius(rule.c0, rule.alpha, step.best_error, n_seen)
+        most = integer_radius(reach, n_seen, step._ledger.tally.tariff.gap_unit)
+        if step._integer_gap(most, most + 1) <= most:
+            return 1.0
+        return step._impute(step.best.predict_row(step._row))

@@ -1,0 +1,134 @@
+"""Query rules: from the gap at a row to the probability of asking for its label."""
+
+import math
+import numbers
+from dataclasses import dataclass
+from typing import Protocol, Self
+
+from hypothesis_classes import HypothesisClass
+from hypothesis_classes._support import real_number, whole_number
+
+from .step import Constants
+
+# Far past any useful setting, and small enough that the formula cannot overflow.
+LARGEST_CONSTANT = 1e100
+
+
+class Rule(Protocol):
+    """Anything that turns a gap into a probability can be a learner's rule."""
+
+    def probability(self, gap: float, k: int) -> float:
+        """The probability, from 0 to 1, of asking about row `k` given its gap G.
+
+        G is infinite where the whole class agrees.
+        """
+        ...
+
+
+def rule_constants(c0: float, c1: float, c2: float, floor: float, scale: float) -> Constants:
+    """The constants as floats, so that the kernels compile once."""
+    return Constants(float(c0), float(c1), float(c2), float(floor), float(scale))
+
+
+def _evaluate(constants: Constants, gap: float, k: int) -> float:
+    if not isinstance(gap, numbers.Real):
+        raise TypeError(f"gap must be a number, got {gap!r}")
+    if math.isnan(gap):
+        raise ValueError("gap is NaN")
+    return constants.chance(None, float(gap), whole_number("k", k, 1, 2**63 - 1))
+
+
+@dataclass(frozen=True)
+class IWAL:
+    """The rule of Beygelzimer, Hsu, Langford and Zhang (2010).
+
+    The default constants lie outside the paper's theorems; the weights are unbiased for any.
+
+    Parameters
+    ----------
+    c0 : float, default 0.1
+        How large a gap must be before labels are skipped. Lower asks for fewer.
+    c1, c2 : float, default 1
+        How slowly the probability falls as the gap grows.
+    floor : float, default 0
+        The least probability, also used where the whole class agrees.
+
+    Examples
+    --------
+    >>> round(IWAL(c0=8).probability(gap=0.5, k=1000), 6)
+    0.412894
+    """
+
+    c0: float = 0.1
+    c1: float = 1
+    c2: float = 1
+    floor: float = 0
+
+    def __post_init__(self) -> None:
+        for name in ("c0", "c1", "c2"):
+            value = real_number(name, getattr(self, name), LARGEST_CONSTANT)
+            object.__setattr__(self, name, value)
+        object.__setattr__(self, "floor", real_number("floor", self.floor, 1, zero=True))
+
+    @classmethod
+    def certified(cls, H: HypothesisClass, delta: float = 0.05) -> Self:
+        """The constants under which the paper's theorems hold for a class.
+
+        Parameters
+        ----------
+        H : HypothesisClass
+        delta : float, default 0.05
+            The probability with which the guarantees may fail.
+
+        Returns
+        -------
+        IWAL
+        """
+        if not isinstance(H, HypothesisClass):
+            raise TypeError(f"H must be a hypothesis class, got {type(H).__name__}")
+        if real_number("delta", delta, 1) == 1:
+            raise ValueError("delta must be below 1")
+        c0 = 16 * (math.log2(12 * H.size) - math.log2(delta))
+        return cls(c0, 5 + 2 * math.sqrt(2), 5)
+
+    def _constants(self) -> Constants:
+        return rule_constants(self.c0, self.c1, self.c2, self.floor, 1)
+
+    def probability(self, gap: float, k: int) -> float:
+        """The formula's probability, at least `floor`, before it is rounded to a weight.
+
+        Parameters
+        ----------
+        gap : float
+            G_k; infinite where the whole class agrees.
+        k : int
+            The row's number, from 1.
+
+        Returns
+        -------
+        float
+        """
+        return _evaluate(self._constants(), gap, k)
+
+
+@dataclass(frozen=True)
+class Passive:
+    """Asks with a fixed probability: the baseline for any claim of labels saved.
+
+    Parameters
+    ----------
+    rate : float, default 1
+        Above 0 and at most 1.
+    """
+
+    rate: float = 1
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "rate", real_number("rate", self.rate, 1))
+
+    def _constants(self) -> Constants:
+        return rule_constants(1, 1, 1, self.rate, self.rate)
+
+    def probability(self, gap: float, k: int) -> float:
+        """Return `rate`, whatever the gap and the row's number."""
+        return _evaluate(self._constants(), gap, k)

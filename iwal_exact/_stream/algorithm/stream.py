@@ -1,0 +1,270 @@
+"""The state of one stream, and every way in which it changes."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from hypothesis_classes import HypothesisClass
+from hypothesis_classes._data import UNKNOWN, Layout, Rows, object_array
+from hypothesis_classes._driver import ClassInterface, CostMapping, Costs
+from hypothesis_classes._support import AnyArray, FloatArray, HeldInterrupt
+
+from .batches import Batch
+from .coins import Coins
+from .cutoffs import EXACT
+from .ledger import Ledger
+from .loop import ASKED, N_COUNTERS, SEEN, UNASKABLE, WEIGHT
+from .schedule import AnyRule, Schedule
+from .step import UNIT, integer_weight, step
+from .tally import WEIGHT_UNIT as WEIGHT_UNIT
+from .tally import Tally, Tariff
+from .tally import WeightOverflowError as WeightOverflowError
+from .view import Cells, Step, Table
+
+_NOTHING_TO_SETTLE = nullcontext()
+
+
+def _one_row(k: int, weight: int, label: int, values: AnyArray, id: Any) -> Batch:
+    ids = None if id is None else object_array([id])
+    labels = np.array([label], np.int32)
+    return Batch(np.array([k]), np.array([weight]), labels, values[None].copy(), ids)
+
+
+class Outcome(NamedTuple):
+    """A row's fate. `gap` and `weight` are exact where they were needed or asked for."""
+
+    gap: int
+    weight: int
+    asked: bool
+
+    @property
+    def probability(self) -> float:
+        """The bias of the coin, which is the reciprocal of the weight."""
+        return UNIT / self.weight if self.weight else 0.0
+
+
+@dataclass(frozen=True)
+class Change:
+    """What a journal must record, besides the counters. Unlabelled `asked` rows are pending."""
+
+    asked: Batch | None = None
+    told: Sequence[tuple[int, int]] = ()
+    discarded: Sequence[int] = ()
+
+
+class Recorder(Protocol):
+    """Makes each change durable."""
+
+    def check(self, value: object) -> None:
+        """Refuse a value that could not be recorded."""
+
+    def record(self, change: Change) -> None:
+        """Record a change that has been made."""
+
+    def defer(self, unasked: Batch) -> None:
+        """Record these rows with the next change. Nothing was paid for them, so that is in time."""
+
+
+class Stream(Ledger):
+    """The oracle, the counters, the pending queries and the sample, kept in step.
+
+    Deciding a row changes nothing, so it may fail or be interrupted. The methods that change
+    things hold back Ctrl-C, and once they have begun only the journal's write can fail.
+
+    Callers hold `lock` to read or change any of this, since even a question moves an oracle's
+    bounds. They hold `turn`, which is taken first, from deciding a row until it is consumed. So
+    `lock` can be free while a label is fetched.
+    """
+
+    def __init__(
+        self,
+        H: HypothesisClass,
+        rule: AnyRule,
+        seed: int,
+        keep_sample: bool,
+        costs: CostMapping | None = None,
+    ) -> None:
+        tariff = Tariff(Costs(H.labels, costs))
+        self.costs, self.seed = tariff.costs, seed
+        self.schedule, self.coins = Schedule(rule, tariff.gap_unit), Coins(seed)
+        stepper = self.schedule.stepper
+        reads_sample = stepper is not None and stepper.reads_sample
+        self._keeps_unlabelled = stepper is not None and stepper.reads_unlabelled
+        tally = Tally(H, tariff, keep_rows=reads_sample and not self._keeps_unlabelled)
+        super().__init__(H, tally, keep_sample or reads_sample)
+        self.budget: int | None = None
+        self.counters = np.zeros(N_COUNTERS, np.int64)
+        self.discarded: set[int] = set()
+        self.recorder: Recorder | None = None
+        self.turn, self.lock = threading.RLock(), threading.RLock()
+        self.fetching = False
+
+    @property
+    def n_seen(self) -> int:
+        return self.counters.item(SEEN)
+
+    @property
+    def n_asked(self) -> int:
+        return self.counters.item(ASKED)
+
+    @property
+    def n_unaskable(self) -> int:
+        """The rows that had P = 0."""
+        return self.counters.item(UNASKABLE)
+
+    @property
+    def budget_spent(self) -> bool:
+        return self.budget is not None and self.n_asked >= self.budget
+
+    def refuse_nesting(self) -> None:
+        """With `turn` held, raise if this very thread is waiting for a row's label."""
+        if self.fetching:
+            raise RuntimeError(
+                "a labelling function may read its learner and tell it labels, but cannot call "
+                "ask or run: the row in hand comes first"
+            )
+
+    def prepare(self) -> int:
+        """Set the rule for the next row, and return for how many rows it holds."""
+        return self.schedule.prepare(self.n_seen, self.n_asked)
+
+    def next_step(self, row: AnyArray, cells: Cells, index: int) -> Step:
+        """An encoded row, which is at `index` in `cells`, as the next one."""
+        self.prepare()
+        return Step(self, self.n_seen + 1, row, cells, index)
+
+    def decide(self, x: Step, exact: bool) -> Outcome:
+        """The fate of the next row, proving only what its coin needs unless `exact`."""
+        schedule, coin = self.schedule, self.coins.at(x.k)
+        low, high = EXACT if exact else schedule.window(x.k, coin)
+        return Outcome(*step(x, x.k, schedule.applied, coin, low, high))
+
+    def admit(self, weight: int) -> None:
+        """Refuse, before its label is paid for, a next row that could not join the sample."""
+        if not self.tally.holds(self.counters.item(WEIGHT) + weight):
+            total, cure = "the total weight to 2**38,", ""
+            if not self.costs.plain:
+                total, cure = "the weights times the costs", ", or use costs of fewer digits"
+            raise WeightOverflowError(
+                f"weight overflow: row {self.n_seen + 1} would take {total} past what the exact "
+                f"tallies hold; give the rule a floor{cure}"
+            )
+        stepper = self.schedule.stepper
+        if self.recorder is not None and stepper is not None and stepper.stateful:
+            self.recorder.check(stepper.state(self.n_seen + 1))
+
+    def next_probabilities(self, rows: Rows) -> FloatArray:
+        """P_k for each row, were it the next one. No coin is used, and no rule's state moves."""
+        with self.lock, self.tally.solving():
+            self.prepare()
+            k, stepper, weights = self.n_seen + 1, self.schedule.stepper, []
+            for block in ClassInterface(self.H).blocks(rows):
+                encoded = ClassInterface(self.H).encode(block)
+                if stepper is None:
+                    gaps = self.oracle.gaps(encoded).tolist()
+                    weights += [self.schedule.weight(gap, k) for gap in gaps]
+                else:
+                    cells = Table(block)
+                    steps = (Step(self, k, row, cells, at) for at, row in enumerate(encoded))
+                    weights += [integer_weight(stepper.try_out(x)) for x in steps]
+        return np.array([UNIT / weight if weight else 0.0 for weight in weights])
+
+    def taking(self, rows: Rows) -> AbstractContextManager[None]:
+        """Let `rows` settle what the layout leaves open, unless none of them is consumed."""
+        layout = self.layout.following(rows)
+        return _NOTHING_TO_SETTLE if layout is self.layout else self._settling(layout)
+
+    @contextmanager
+    def _settling(self, layout: Layout) -> Iterator[None]:
+        self.check_recordable(layout.names)
+        before, seen, self.layout = self.layout, self.n_seen, layout
+        try:
+            yield
+        finally:
+            if self.n_seen == seen:
+                self.layout = before
+
+    def skip(self, x: Step, weight: int, id: Any = None) -> None:
+        """Pass over the next row, whose weight is 0 if it had P = 0, or impute its label."""
+        if x._imputed != UNKNOWN or self._keeps_unlabelled:
+            self._keep_skipped(x, id)
+        elif weight:
+            self.counters[SEEN] += 1
+        else:
+            self.counters += (1, 0, 0, 1)  # one statement, which Ctrl-C cannot part
+
+    def _keep_skipped(self, x: Step, id: Any) -> None:
+        weight = 0 if x._imputed == UNKNOWN else UNIT
+        batch = _one_row(x.k, weight, x._imputed, x.x, id if weight else None)
+        self.admit(weight)
+        self.check_recordable(batch.values, batch.ids)
+        with HeldInterrupt():
+            self.counters += (1, 0, weight, 0)
+            if weight:
+                self.tally.add(x._row[None], batch.labels, batch.weights)
+            self.keep_unasked(batch)
+
+    def keep_unasked(self, batch: Batch) -> None:
+        super().keep_unasked(batch)
+        if self.recorder is not None:
+            self.recorder.defer(batch)
+
+    def query(self, weight: int, values: AnyArray, row: AnyArray, id: Any, label: int) -> None:
+        """Count the next row as asked, with its label, or as pending if that is `UNKNOWN`.
+
+        The row has been admitted.
+        """
+        k, counters = self.n_seen + 1, self.counters
+        batch = _one_row(k, weight, label, values, id)
+        self.check_recordable(batch.values, batch.ids)
+        with HeldInterrupt():
+            counters[SEEN], counters[ASKED] = k, self.n_asked + 1
+            counters[WEIGHT] += weight
+            if label == UNKNOWN:
+                self.pending.add(k, batch, row)
+            else:
+                self.tally.add(row[None], batch.labels, batch.weights)
+                self.keep(batch)
+            self.announce(Change(asked=batch))
+
+    def tell(self, answers: Sequence[tuple[int, int]]) -> None:
+        """Give pending queries, by k, their label indices."""
+        with HeldInterrupt():
+            for number, label in answers:
+                (k, weights, _, values, ids), row = self.pending.pop(number)
+                labels = np.array([label], np.int32)
+                self.tally.add(row[None], labels, weights)
+                self.keep(Batch(k, weights, labels, values, ids))
+            self.announce(Change(told=answers))
+
+    def discard(self, ks: Sequence[int]) -> None:
+        """Give up on pending queries."""
+        with HeldInterrupt():
+            for k in ks:
+                batch = self.pending.pop(k).batch
+                if self._keeps_unlabelled:
+                    self.keep_unasked(_one_row(k, 0, UNKNOWN, batch.values[0], None))
+                self.discarded.add(k)
+            self.announce(Change(discarded=ks))
+
+    def set_limits(self, budget: int | None, time_limit: float | None) -> None:
+        """Change the cap on labels, or on the seconds of a solve."""
+        self.check_recordable(budget)
+        with HeldInterrupt():
+            self.budget, self.oracle.time_limit = budget, time_limit
+            self.announce(Change())
+
+    def announce(self, change: Change) -> None:
+        """Have a change recorded, if there is a journal."""
+        if self.recorder is not None:
+            self.recorder.record(change)
+
+    def check_recordable(self, *values: object) -> None:
+        """Refuse, before anything changes or a label is paid for, what a journal cannot hold."""
+        if self.recorder is not None:
+            for value in values:
+                self.recorder.check(value)

@@ -1,0 +1,155 @@
+"""Labelled rows as an oracle's integers, under any costs."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from hypothesis_classes import HypothesisClass, UnprovenError
+from hypothesis_classes._data import TOTAL_LIMIT
+from hypothesis_classes._driver import Copies, Costs, exact_products, losses_in
+from hypothesis_classes._support import AnyArray, Codes, IntArray
+
+from .step import UNIT
+
+WEIGHT_UNIT = Fraction(1, UNIT)
+# Costs and weights share 62 bits. Costs that need more than 18 of them are rounded to 14 more
+# bits than a weight has, which leaves room for a total weight of 2**24.
+_MOST_EXACT, _ROUNDED = 2**18, 2**14
+_LARGEST_DENOMINATOR = 10**6
+
+
+class WeightOverflowError(OverflowError, ValueError):
+    """The next query would take the total weight past what the tallies hold."""
+
+
+def _meant(cost: Any) -> Any:
+    """The simple fraction or short decimal that rounds to a float: 1/3 for 0.3333333333333333."""
+    if not isinstance(cost, float):
+        return cost
+    simple = Fraction(cost).limit_denominator(_LARGEST_DENOMINATOR)
+    return simple if float(simple) == cost else Fraction(repr(cost))
+
+
+class Tariff:
+    """How integer weights and costs become the weights of an oracle's rows.
+
+    Attributes
+    ----------
+    exact : bool
+        Whether nothing is rounded away.
+    unit : Fraction
+        What an oracle's 1 counts, in the caller's weights and costs.
+    gap_unit : float
+        What a row of weight 1 at the largest cost counts in the oracle.
+    heaviest : int
+        The most that a row gives the oracle for each unit of its integer weight.
+    """
+
+    def __init__(self, costs: Costs) -> None:
+        self.costs, self.exact, self.heaviest = costs, True, 1
+        self.unit, self.gap_unit = WEIGHT_UNIT, float(UNIT)
+        self._copies: Copies | None = None
+        if costs.given is None:
+            return
+        meant = Costs(costs.labels, {pair: _meant(cost) for pair, cost in costs.given.items()})
+        copies = self._copies = Copies(meant)
+        self.exact = copies.heaviest <= _MOST_EXACT * copies.divisor
+        scale = Fraction(1, copies.divisor) if self.exact else Fraction(_ROUNDED, copies.heaviest)
+        self._scale, self.heaviest = scale, max(int(copies.heaviest * scale), 1)
+        self.unit = copies.unit * WEIGHT_UNIT / scale
+        self.gap_unit = float(min(meant.exact_largest / self.unit, Fraction(10**100)))
+
+    def copies(self, labels: Codes, weights: IntArray) -> tuple[IntArray, Codes, AnyArray]:
+        """The position, label and weight of each row for the oracle. Rounding may leave a 0."""
+        if self._copies is None:
+            return np.arange(len(labels)), labels, weights
+        positions, labels, gains = self._copies.of(labels)
+        products = exact_products(weights[positions], gains)
+        if self._scale != 1:
+            products = products.astype(object) * self._scale.numerator // self._scale.denominator
+        return positions, labels, products
+
+    def offset(self, labels: Codes, weights: IntArray) -> Fraction:
+        """The cost of some rows less the loss of their copies, which all predictions share."""
+        if self._copies is None:
+            return Fraction(0)
+        total = int(exact_products(weights, self._copies.offsets[labels]).sum())
+        return total * self._copies.unit * WEIGHT_UNIT
+
+    def loss(self, predicted: AnyArray, labels: Codes, weights: IntArray) -> int:
+        """The loss that an oracle would give to these predictions."""
+        positions, labels, weights = self.copies(labels, weights)
+        return int(weights[predicted[positions] != labels].sum())
+
+    def doubt(self, n_rows: int) -> int:
+        """How far rounding can have moved the difference of two losses on so many rows."""
+        return 0 if self.exact else n_rows * (len(self.costs.labels) - 1)
+
+
+class Tally:
+    """An oracle, and what turns its integers back into costs.
+
+    Without costs the compiled loop adds rows behind its back, so `n_rows` and `rows` are whole
+    only where every row goes through Python.
+    """
+
+    def __init__(self, H: HypothesisClass, tariff: Tariff, keep_rows: bool = False) -> None:
+        self.oracle, self.tariff = H.oracle(), tariff
+        if not tariff.costs.plain:
+            self.oracle._count_in(tariff.unit)
+        self.n_rows = 0
+        self.rows: list[tuple[AnyArray, Codes, IntArray]] | None = [] if keep_rows else None
+        # With costs: the rows' weight, their copies' weight, and their cost less the copies' loss.
+        self._weight, self._total, self._offset = 0, 0, Fraction(0)
+
+    def holds(self, weight: int) -> bool:
+        """Whether rows of this total weight fit, whatever the labels of those not yet added."""
+        reserved = (weight - self._weight) * self.tariff.heaviest
+        return max(self._total + reserved, weight) < TOTAL_LIMIT
+
+    def add(self, rows: AnyArray, labels: Codes, weights: IntArray) -> None:
+        """Give the oracle labelled rows."""
+        added = rows, labels, weights
+        if not self.tariff.costs.plain:
+            positions, guesses, gains = self.tariff.copies(labels, weights)
+            total, kept = self._total + int(gains.sum()), gains > 0
+            if total >= TOTAL_LIMIT:
+                raise WeightOverflowError(
+                    "weight overflow: the weights times the costs pass what the exact tallies hold"
+                )
+            self._weight, self._total = self._weight + int(weights.sum()), total
+            self._offset += self.tariff.offset(labels, weights)
+            added = rows[positions[kept]], guesses[kept], gains[kept].astype(np.int64)
+        if len(added[0]) == 1:
+            self.oracle.add(added[0][0], added[1].item(), added[2].item())
+        elif len(added[0]):
+            self.oracle.add_many(*added)
+        self.n_rows += len(labels)
+        if self.rows is not None:
+            self.rows.append((np.array(rows), labels, weights))
+
+    def mean_cost(self, loss: int, n_seen: int) -> float:
+        """An oracle's loss per row seen, in units of the largest cost."""
+        if not n_seen:
+            return 0.0
+        if not self._offset:
+            return loss / self.tariff.gap_unit / n_seen
+        cost = loss * self.tariff.unit + self._offset
+        return max(float(cost / self.tariff.costs.exact_largest) / n_seen, 0.0)
+
+    @property
+    def slack(self) -> Fraction:
+        """A bound on how far the cost of the oracle's minimiser can be above the least."""
+        return self.tariff.doubt(self.n_rows) * self.tariff.unit
+
+    @contextmanager
+    def solving(self) -> Iterator[None]:
+        """Restate the oracle's `UnprovenError` in the caller's weights and costs."""
+        try:
+            yield
+        except UnprovenError:
+            with losses_in(self.tariff.unit, self._offset):
+                raise

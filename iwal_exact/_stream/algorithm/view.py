@@ -1,0 +1,173 @@
+"""A row before its oracle, as the algorithm and a rule see it."""
+
+import math
+from typing import Any, Protocol, Self
+
+import numpy as np
+
+from hypothesis_classes import Hypothesis, Optimum, Oracle
+from hypothesis_classes._data import UNKNOWN, Rows
+from hypothesis_classes._driver import NO_CHALLENGER
+from hypothesis_classes._support import AnyArray
+
+from ..._labels.sample import Sample
+from .ledger import Ledger
+from .step import UNIT, mean_gap
+
+
+class Cells(Protocol):
+    """Some rows, which can give the caller's own values."""
+
+    def values(self) -> AnyArray: ...
+
+
+class Table:
+    """Rows whose own values are worked out at most once."""
+
+    def __init__(self, rows: Rows) -> None:
+        self.rows = rows
+        self._values: AnyArray | None = None
+
+    def values(self) -> AnyArray:
+        """The caller's own cells."""
+        if self._values is None:
+            self._values = self.rows.values()
+        return self._values
+
+
+class Step:
+    """The k-th row and what is known before it, as ``rule.probability_at(step)`` receives it.
+
+    Each attribute is found when it is first wanted, so read them before the next label arrives.
+    Errors and gaps are in units of the largest cost.
+
+    Attributes
+    ----------
+    k : int
+        The row's number, from 1.
+    n_labels : int
+        The labels received so far.
+    """
+
+    __slots__ = (
+        "_age",
+        "_at",
+        "_best",
+        "_best_loss",
+        "_compared",
+        "_gap",
+        "_imputed",
+        "_ledger",
+        "_row",
+        "k",
+        "n_labels",
+    )
+
+    def __init__(self, ledger: Ledger, k: int, row: AnyArray, cells: Cells, index: int) -> None:
+        self._ledger, self.k, self._row, self._at = ledger, k, row, (cells, index)
+        self.n_labels, self._age, self._imputed = ledger.n_labels, ledger.tally.n_rows, UNKNOWN
+        self._compared: tuple[Optimum, Optimum | None, int] | None = None
+        self._best: Optimum | None = None
+        self._gap: int | None = None
+        self._best_loss: int | None = None  # set only to try a rule on another oracle's answer
+
+    def __deepcopy__(self, _memo: object) -> Self:
+        return self
+
+    def __repr__(self) -> str:
+        return f"Step(k={self.k}, after {self.n_labels} labels)"
+
+    @property
+    def _current(self) -> Ledger:
+        if self._ledger.tally.n_rows != self._age:
+            raise RuntimeError(
+                f"the sample has changed since step {self.k}: read what you need from a step "
+                "inside probability_at, and keep that"
+            )
+        return self._ledger
+
+    @property
+    def _oracle(self) -> Oracle:
+        return self._current.oracle
+
+    def _compare(self) -> tuple[Optimum, Optimum | None, int]:
+        """h_k, h'_k and the exact integer gap."""
+        if self._compared is None:
+            self._compared = self._oracle.compare(self._row)
+            self._best, self._gap = self._compared[0], self._compared[2]
+        return self._compared
+
+    def _optimum(self) -> Optimum:
+        if self._best is None:
+            self._best = self._oracle.best()
+        return self._best
+
+    def _integer_gap(self, low: int, high: int) -> int:
+        """The gap, as `Oracle.gap` gives it."""
+        if self._gap is not None:
+            return self._gap
+        gap = self._oracle.gap(self._row, low, high)
+        if low < gap < high or gap == NO_CHALLENGER:
+            self._gap = gap
+        return gap
+
+    def _impute(self, label: int) -> float:
+        """Have the row join the sample with this label, unasked. Returns its P."""
+        self._imputed = label
+        return 0.0
+
+    @property
+    def x(self) -> AnyArray:
+        """The row's own values in the class's columns, of shape (columns,)."""
+        return np.array(self._at[0].values()[self._at[1]])
+
+    @property
+    def gap(self) -> float:
+        """G_k; infinite if there is no challenger."""
+        gap = self._integer_gap(-1, NO_CHALLENGER)
+        return mean_gap(gap, self.k, self._ledger.tally.tariff.gap_unit)
+
+    @property
+    def best(self) -> Hypothesis:
+        """h_k, the minimiser so far."""
+        return self._optimum().hypothesis
+
+    @property
+    def challenger(self) -> Hypothesis | None:
+        """h'_k, the best hypothesis that disagrees with `best` on the row, if there is one."""
+        rival = self._compare()[1]
+        return None if rival is None else rival.hypothesis
+
+    @property
+    def prediction(self) -> Any:
+        """The label that `best` gives the row."""
+        return self._ledger.H.labels.classes[self.best.predict_row(self._row)]
+
+    @property
+    def best_error(self) -> float:
+        """The weighted loss of `best` over the k − 1 rows seen; 0 at the first."""
+        loss = self._optimum().loss if self._best_loss is None else self._best_loss
+        return self._current.tally.mean_cost(loss, self.k - 1)
+
+    @property
+    def sample(self) -> Sample:
+        """A copy of the labelled rows so far."""
+        return self._current.sample()
+
+    @property
+    def gap_variance(self) -> float:
+        """The estimated variance of `gap`, with both minimisers held fixed; 0 with no challenger.
+
+        The gap is the mean, over the rows seen, of the weight times the challenger's extra cost.
+        This is the variance of those terms, over their number.
+        """
+        ledger, rival, n_seen = self._current, self.challenger, self.k - 1
+        if rival is None or not ledger.tally.n_rows:
+            return 0.0
+        (rows, labels, weights), costs = ledger.encoded(), ledger.tally.tariff.costs
+        ours, theirs = (np.asarray(h.predict_encoded(rows), np.intp) for h in (self.best, rival))
+        differ = np.flatnonzero(ours != theirs)
+        extra = costs.of(labels[differ], theirs[differ]) - costs.of(labels[differ], ours[differ])
+        terms = weights[differ] / UNIT * (extra / costs.largest)
+        mean = math.fsum(terms.tolist()) / n_seen
+        return max(math.fsum((terms * terms).tolist()) / n_seen - mean * mean, 0.0) / n_seen

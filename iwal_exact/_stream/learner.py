@@ -1,0 +1,414 @@
+"""The active learner."""
+
+import math
+import os
+import secrets
+import warnings
+from collections.abc import Iterable, Mapping
+from fractions import Fraction
+from typing import Any, Self
+
+from hypothesis_classes import Hypothesis, HypothesisClass
+from hypothesis_classes._data import UNKNOWN
+from hypothesis_classes._driver import ClassInterface, CostMapping
+from hypothesis_classes._support import AnyArray, may_compile, optional_seconds, whole_number
+
+from .._intervals.estimate import Estimate
+from .._labels.sample import Sample
+from .algorithm.rules import IWAL
+from .algorithm.schedule import AnyRule
+from .algorithm.step import UNIT, mean_gap
+from .algorithm.stream import Stream
+from .answers import checked_answers, pending_k
+from .checkpoint import StreamFiles, load_stream
+from .estimates import estimate
+from .results import BudgetSpentError, Decision, Query, RunResult
+from .run import Run
+from .snapshot import Snapshot
+
+DEFAULT_RULE = IWAL()
+
+
+class ActiveLearner:
+    """Decides, row by row, which labels are worth paying for.
+
+    For one seed, `ask` and `run`, in any mix and any pieces, give the same queries and weights.
+    Threads may share a learner: each call takes effect whole, and rows are decided one at a time.
+
+    Parameters
+    ----------
+    H : HypothesisClass
+        The class to learn, fixed before any label is seen.
+    rule : IWAL, Passive, Paced, OracularCAL, ActiveCover, or a rule of your own
+        Yours has ``probability(gap, k)``, or ``probability_at(step)`` to see the whole step.
+    seed : int, optional
+        Fixes the coins. By default one is drawn, and kept in `seed`.
+    budget : int, optional
+        The most labels to ask for, counting pending and discarded queries.
+    keep_sample : bool, default True
+        If false, labelled rows are tallied but not kept. That saves memory in long simulations,
+        and rules out `sample`, `estimate_error`, `save` and pickling. A rule that reads the sample
+        keeps it all the same.
+    costs : mapping, optional
+        ``{(true label, predicted label): cost}``. A pair left out costs 1, or 0 if the two are
+        equal. The rule sees the gap in units of the largest cost, and estimates are mean costs.
+    """
+
+    @may_compile
+    def __init__(
+        self,
+        H: HypothesisClass,
+        rule: AnyRule = DEFAULT_RULE,
+        seed: int | None = None,
+        budget: int | None = None,
+        *,
+        keep_sample: bool = True,
+        costs: CostMapping | None = None,
+    ) -> None:
+        if not isinstance(H, HypothesisClass):
+            raise TypeError(f"H must be a hypothesis class, such as Stumps(...); got {H!r}")
+        seed = secrets.randbits(53) if seed is None else whole_number("seed", seed, 0)
+        self._stream = Stream(H, rule, seed, keep_sample, costs)
+        self._files = StreamFiles(self._stream)
+        self.budget = budget
+
+    @property
+    def H(self) -> HypothesisClass:
+        """The hypothesis class."""
+        return self._stream.H
+
+    @property
+    def rule(self) -> AnyRule:
+        """The query rule."""
+        rule: AnyRule = self._stream.schedule.rule
+        return rule
+
+    @property
+    def costs(self) -> dict[tuple[Any, Any], Any] | None:
+        """A copy of the costs, if any were given."""
+        return self._stream.costs.given and dict(self._stream.costs.given)
+
+    @property
+    def slack(self) -> Fraction:
+        """How far the weighted cost of `hypothesis` can be above the least; 0 for simple costs."""
+        return self._stream.tally.slack
+
+    @property
+    def seed(self) -> int:
+        """The seed of the coins."""
+        return self._stream.seed
+
+    @property
+    def budget(self) -> int | None:
+        """The most labels to ask for. Raise it to go on."""
+        return self._stream.budget
+
+    @budget.setter
+    def budget(self, labels: int | None) -> None:
+        budget = None if labels is None else whole_number("budget", labels, 0)
+        with self._stream.lock:
+            self._stream.set_limits(budget, self.time_limit)
+
+    @property
+    def time_limit(self) -> float | None:
+        """Seconds for one solve, at first the class's. Raise it to retry an unproven row."""
+        return self._stream.oracle.time_limit
+
+    @time_limit.setter
+    def time_limit(self, seconds: float | None) -> None:
+        with self._stream.lock:
+            self._stream.set_limits(self.budget, optional_seconds(seconds))
+
+    @property
+    def n_seen(self) -> int:
+        """The rows decided so far."""
+        return self._stream.n_seen
+
+    @property
+    def n_labels(self) -> int:
+        """The labels received so far. Imputed ones are not counted."""
+        return self._stream.n_labels
+
+    @property
+    def pending(self) -> tuple[int, ...]:
+        """The k of each query that awaits its label, in order."""
+        with self._stream.lock:
+            return tuple(self._stream.pending)
+
+    @property
+    def pending_queries(self) -> tuple[Query, ...]:
+        """The same queries, each with its row, id and weight."""
+        with self._stream.lock:
+            waiting = list(self._stream.pending.items())
+        return tuple(
+            Query(k, None if b.ids is None else b.ids[0], b.values[0].copy(), b.weights[0] / UNIT)
+            for k, (b, _) in waiting
+        )
+
+    @property
+    @may_compile
+    def hypothesis(self) -> Hypothesis:
+        """The minimiser of the weighted sample."""
+        with self._stream.lock, self._stream.tally.solving():
+            return self._stream.oracle.best().hypothesis
+
+    @property
+    def sample(self) -> Sample:
+        """A copy of the labelled rows and their weights."""
+        with self._stream.lock:
+            return self._stream.sample()
+
+    @property
+    def solver_counts(self) -> dict[str, int]:
+        """The solves made and avoided, for classes that count them."""
+        with self._stream.lock:
+            return self._stream.oracle.counts()
+
+    def predict(self, X: Any) -> AnyArray:
+        """Predict with `hypothesis`.
+
+        Parameters
+        ----------
+        X : array of shape (rows, columns), DataFrame, or list of rows
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+        """
+        return ClassInterface(self.H).predict(self.hypothesis, self._stream.layout.read(X))
+
+    @may_compile
+    def ask(self, x: Any, *, id: Any = None) -> Decision:
+        """Decide whether to ask for one row's label.
+
+        Parameters
+        ----------
+        x : 1-D array, list, dict, Series or one-row DataFrame
+        id : optional
+            The caller's own id for the row, kept with the query.
+
+        Returns
+        -------
+        Decision
+            If its ``query`` is true, answer with `tell`, now or later.
+
+        Raises
+        ------
+        BudgetSpentError
+            If `budget` labels have been asked for.
+        """
+        stream = self._stream
+        with stream.turn, stream.lock:
+            stream.refuse_nesting()
+            if stream.budget_spent:
+                raise BudgetSpentError(
+                    f"the budget of {stream.budget} labels was spent after {self.n_seen} rows; "
+                    "raise learner.budget to go on"
+                )
+            rows = stream.layout.read_one(x)
+            row = ClassInterface(stream.H).encode(rows)[0]
+            step = stream.next_step(row, rows, 0)
+            with stream.tally.solving():
+                best, rival, gap = step._compare()
+                outcome = stream.decide(step, exact=True)
+            decision = Decision(
+                k=step.k,
+                query=outcome.asked,
+                probability=outcome.probability,
+                weight=outcome.weight / UNIT if outcome.weight else math.inf,
+                gap=mean_gap(gap, step.k, stream.schedule.unit),
+                prediction=stream.H.labels.classes[best.hypothesis.predict_row(row)],
+                best=best.hypothesis,
+                challenger=None if rival is None else rival.hypothesis,
+                id=id,
+                exact=stream.H.exact,
+                imputed=step._imputed != UNKNOWN,
+            )
+            with stream.taking(rows):
+                if outcome.asked:
+                    stream.admit(outcome.weight)
+                    stream.query(outcome.weight, rows.values()[0], row, id, UNKNOWN)
+                else:
+                    stream.skip(step, outcome.weight, id)
+        return decision
+
+    def tell(self, k: int, label: Any) -> None:
+        """Answer a pending query. It keeps the weight that it was issued with.
+
+        Parameters
+        ----------
+        k : int
+            The decision's ``k``.
+        label
+            One of the class's ``classes``; anything else leaves the query pending.
+        """
+        with self._stream.lock:
+            self._stream.tell(checked_answers(self._stream, [(k, label)], by_id=False))
+
+    def tell_many(
+        self, labels: Mapping[Any, Any] | Iterable[tuple[Any, Any]], *, by_id: bool = False
+    ) -> None:
+        """Answer several pending queries: all of them, or none if one answer is bad.
+
+        Parameters
+        ----------
+        labels : mapping, Series, or iterable of pairs
+            From each query's k to its label.
+        by_id : bool, default False
+            Whether the keys are the ids given to `ask` instead.
+        """
+        with self._stream.lock:
+            self._stream.tell(checked_answers(self._stream, labels, by_id))
+
+    def discard(self, k: int) -> None:
+        """Give up on a pending query. Discards that depend on the row bias the weights.
+
+        Parameters
+        ----------
+        k : int
+        """
+        with self._stream.lock:
+            self._stream.discard([pending_k(self._stream, k)])
+
+    @may_compile
+    def run(
+        self, X: Any, labels: Any, *, trace: bool = False, progress: bool = False, ids: Any = None
+    ) -> RunResult:
+        """Continue the stream over a table, answering each query at once.
+
+        If anything raises, the rows before that one stay consumed and their labels are kept.
+
+        Parameters
+        ----------
+        X : array of shape (rows, columns), DataFrame, or list of rows
+        labels : sequence of shape (rows,), or ``f(row position) -> label``
+            Read only where a row is queried.
+        trace : bool, default False
+            Also return every exact gap and probability, which takes longer.
+        progress : bool, default False
+            Show a progress bar.
+        ids : sequence of shape (rows,), optional
+            The caller's own ids, kept in the sample.
+
+        Returns
+        -------
+        RunResult
+            It covers fewer rows than `X` if the budget ran out.
+        """
+        with self._stream.turn, self._stream.tally.solving():
+            self._stream.refuse_nesting()
+            return Run(self._stream, X, labels, ids, trace)(progress)
+
+    def estimate_error(self, model: Any, *, confidence: float = 0.95) -> Estimate:
+        """Estimate a fixed model's error rate, or its mean cost, from the weighted sample.
+
+        Parameters
+        ----------
+        model : object with ``predict``, function, or one prediction per row of `sample`
+            It must have been chosen without looking at the sample.
+        confidence : float, default 0.95
+
+        Returns
+        -------
+        Estimate
+
+        Warns
+        -----
+        EstimateWarning
+            For the learner's own minimiser, pending, discarded or imputed labels, rows that had
+            P = 0, or too small an effective sample.
+        """
+        with self._stream.lock:
+            return estimate(self, [model], confidence)
+
+    def estimate_difference(self, model: Any, other: Any, *, confidence: float = 0.95) -> Estimate:
+        """Estimate the error rate of `model` less that of `other`, as in `estimate_error`.
+
+        The interval is narrowest for two members of the class, since the learner asks where
+        they disagree.
+
+        Parameters
+        ----------
+        model, other : object with ``predict``, function, or one prediction per row of `sample`
+        confidence : float, default 0.95
+
+        Returns
+        -------
+        Estimate
+        """
+        with self._stream.lock:
+            return estimate(self, [model, other], confidence)
+
+    def save(self, path: str | os.PathLike[str], *, journal: bool | None = None) -> None:
+        """Write a checkpoint, pending queries included. The file is replaced atomically.
+
+        Parameters
+        ----------
+        path : str or path
+        journal : bool, optional
+            If true, each later query, label and discard is on disk, in ``PATH.journal``, before
+            its call returns. By default a journal that this learner keeps at `path` goes on.
+
+        Raises
+        ------
+        CheckpointError
+            If `path` has the journal of another learner, whose labels would be lost.
+        """
+        with self._stream.lock:
+            self._files.save(path, journal)
+
+    @classmethod
+    @may_compile
+    def load(
+        cls,
+        path: str | os.PathLike[str],
+        H: HypothesisClass | None = None,
+        rule: AnyRule | None = None,
+        *,
+        verify: bool = True,
+    ) -> Self:
+        """Open a checkpoint, with its journal if it has one, and continue from row `n_seen`.
+
+        Loading writes nothing, so it is safe while another process labels.
+
+        Parameters
+        ----------
+        path : str or path
+        H, rule : optional
+            The same class or rule again, needed if it holds the caller's own code. A rule with
+            ``set_state`` is put in the state that was saved.
+        verify : bool, default True
+            If false, accept another class with the same labels, another rule, or a journal with
+            damaged lines. The sample and its weights are kept, but the run no longer continues as
+            it would have.
+
+        Returns
+        -------
+        ActiveLearner
+
+        Raises
+        ------
+        CheckpointError
+            If the file is cut off, altered, or of a newer format, or `H` or `rule` does not fit.
+        """
+        learner = cls.__new__(cls)
+        learner._stream, learner._files = load_stream(path, H, rule, verify)
+        return learner
+
+    def __getstate__(self) -> tuple[HypothesisClass, AnyRule, Snapshot]:
+        with self._stream.lock:
+            return self.H, self.rule, Snapshot.of(self._stream)
+
+    def __setstate__(self, state: tuple[HypothesisClass, AnyRule, Snapshot]) -> None:
+        H, rule, snapshot = state
+        self._stream = snapshot.restore(H, rule)
+        self._files = StreamFiles(self._stream)
+        if not snapshot.tallies_match(self._stream):
+            warnings.warn("the class's members now predict otherwise on the sample", stacklevel=2)
+
+    def __repr__(self) -> str:
+        return (
+            f"ActiveLearner({self.H!r}, {self.rule!r}, seed={self.seed}: {self.n_seen} rows, "
+            f"{self.n_labels} labels, {len(self._stream.pending)} pending"
+            f"{'' if self.H.exact else ', inexact'})"
+        )
