@@ -133,6 +133,9 @@ class HypothesisClass(ABC):
         for block in rows.blocks(self._encoded_width):
             self._encode(block)
 
+    def _check_size(self, n_rows: int) -> None:  # noqa: B027
+        """Raise `ClassTooLargeError` if `best` and `gaps` on so many rows are out of reach."""
+
     def _resolve(self, model: Any) -> Any:
         """The member that a name or an index stands for; anything else as it is."""
         return model

@@ -5,6 +5,7 @@ from .interrupts import HeldInterrupt, may_compile
 from .jit import call_step, inner_kernel, kernel, pointer_to
 from .old_paths import first_name, forward
 from .optional import require
+from .progress import ProgressBar, progress_bar, showing_progress
 from .threads import limited
 from .twins import also_compiled, compiled_twin
 from .types import AnyArray, BoolArray, Codes, FloatArray, IntArray
@@ -16,6 +17,7 @@ __all__ = [
     "FloatArray",
     "HeldInterrupt",
     "IntArray",
+    "ProgressBar",
     "also_compiled",
     "call_step",
     "compiled_twin",
@@ -27,8 +29,10 @@ __all__ = [
     "may_compile",
     "optional_seconds",
     "pointer_to",
+    "progress_bar",
     "real_number",
     "require",
     "require_memory",
+    "showing_progress",
     "whole_number",
 ]

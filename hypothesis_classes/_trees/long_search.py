@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from typing import Any
 
+from .._support.progress import progress_bar, showing_progress
 from .search import INFINITE
 from .workspace import SearchResult
 
 _POLL_SECONDS = 0.05
-_QUIET_SECONDS = 2.0
 
 
 class LongSearch(ABC):
@@ -43,8 +43,12 @@ class LongSearch(ABC):
 
     def run(self, workers: Sequence[Any], deadline: float, progress: bool) -> bool:
         """Search on, and say whether a proof came before the deadline."""
-        started, bar, self._stopping = time.monotonic(), None, False
-        with ThreadPoolExecutor(len(workers), "iwal-exact-trees") as threads:
+        self._stopping = False
+        with (
+            showing_progress(progress),
+            progress_bar(self._n_units, self.unit, 0, f"trees of depth {self._depth}") as bar,
+            ThreadPoolExecutor(len(workers), "iwal-exact-trees") as threads,
+        ):
             try:
                 for worker in workers:
                     worker.allow(INFINITE)
@@ -55,8 +59,9 @@ class LongSearch(ABC):
                         job.result()
                     if not running:
                         return True
-                    if progress and time.monotonic() - started >= _QUIET_SECONDS:
-                        bar = self._show(bar)
+                    with self._lock:
+                        n_done = self._n_done()
+                    bar.update(n_done - bar.n)
                 return False
             finally:
                 self._stopping = True
@@ -64,18 +69,3 @@ class LongSearch(ABC):
                     worker.allow(0)
                 with self._lock:
                     self._lock.notify_all()
-                if bar is not None:
-                    bar.close()
-
-    def _show(self, bar: Any) -> Any:
-        with self._lock:
-            done = self._n_done()
-        if bar is None:
-            from tqdm.auto import tqdm
-
-            title, total = f"trees of depth {self._depth}", self._n_units
-            bar = tqdm(
-                desc=title, total=total, initial=done, unit=self.unit, leave=False, miniters=0
-            )
-        bar.update(done - bar.n)
-        return bar

@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._support.lanes import LANES
+from ..._support.progress import progress_bar, showing_progress
 from ..._support.types import BoolArray, Codes, IntArray
 from ..search import INFINITE, NO_LABEL
 from .records import CODE_SHIFT, ROW_BITS
@@ -210,15 +211,11 @@ def rival_losses(
 
     Raises `TimeoutError` at the searcher's deadline.
     """
-    from tqdm.auto import tqdm
-
     sample, losses = searcher.sample, np.empty(len(rows), np.int64)
     size = MOST_CELLS // len(sample.used) + 1
     starts = range(0, len(rows), size)
-    total, shown = len(starts) * len(sample.used), searcher.progress
-    with tqdm(
-        desc="rivals", total=total, unit="column", delay=2, leave=False, disable=not shown
-    ) as bar:
+    total = len(starts) * len(sample.used)
+    with showing_progress(searcher.progress), progress_bar(total, "column", 0, "rivals") as bar:
         for start in starts:
             part = slice(start, start + size)
             ceilings = np.append(0, np.full(len(rows[part]), ceiling))
