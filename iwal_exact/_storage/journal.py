@@ -2,6 +2,7 @@
 
 import json
 import zlib
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -27,8 +28,27 @@ def _parsed(line: bytes) -> Any:
 
 def token_in(content: bytes) -> str | None:
     """The token at the start of a journal, if it is readable."""
-    header = _parsed(content[:256].removeprefix(BYTE_ORDER_MARK).partition(b"\n")[0])
-    return None if header is None else str(header["token"])
+    with suppress(LookupError, TypeError, ValueError):
+        header = _parsed(content[:256].removeprefix(BYTE_ORDER_MARK).partition(b"\n")[0])
+        return str(header["token"])
+    return None
+
+
+def _torn_part(last: bytes) -> bytes:
+    """What a crash can have left of the bytes after the last newline.
+
+    A write that was cut short has no whole JSON. So where there is some, the line counts, whether
+    it is sound or damaged, and at most the byte in the place of its newline is dropped.
+    """
+    if _parsed(last) is not None:
+        return b""
+    if _parsed(last[:-1]) is not None:
+        return last[-1:]
+    try:
+        json.JSONDecoder().raw_decode(last.decode("latin-1"), last.index(b"{"))
+    except ValueError:
+        return last
+    return b""
 
 
 def altered(path: Path, line: int) -> CheckpointError:
@@ -43,7 +63,7 @@ def altered(path: Path, line: int) -> CheckpointError:
 class JournalFile:
     """A journal as read. Its entries end at byte `length`.
 
-    `torn` follows them: it was being written at a crash, and was never acknowledged.
+    `torn` follows them, and holds no entry that was acknowledged. The next write replaces it.
     """
 
     token: str
@@ -60,8 +80,9 @@ class JournalFile:
         if token is None:
             raise CheckpointError(f"{path} is altered at line 1, which ties it to its checkpoint")
         lines = content.split(b"\n")
-        whole = len(lines) == 1 or _parsed(lines[-1]) is not None
-        torn = b"" if whole else lines.pop()
+        torn = _torn_part(lines[-1])
+        last = lines.pop().removesuffix(torn)
+        lines += [last] if last else []
         entries: list[Any] = []
         for number, entry in enumerate(map(_parsed, lines[1:]), 2):
             if entry is not None and entry["entry"] > (entries[-1]["entry"] if entries else 0):
@@ -69,4 +90,4 @@ class JournalFile:
             elif verify:
                 raise altered(path, number)
         n_damaged = len(lines) - 1 - len(entries)
-        return cls(token, entries, len(content) - len(torn), torn, whole, n_damaged)
+        return cls(token, entries, len(content) - len(torn), torn, bool(last), n_damaged)

@@ -9,20 +9,19 @@ checkpoint changed meanwhile.
 import os
 import secrets
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from hypothesis_classes._support import HeldInterrupt
-
 from . import files
 from .files import CheckpointError, first_line, write_atomically
 from .journal import JournalFile, journal_path, line_of, token_in
+from .lock import lock_path, locked
 from .schema import Envelope, checked
 
-_LOCK_SECONDS = 60
+_FIRST_FORMAT_IN_ENVELOPE = 5
 
 
 @dataclass(frozen=True)
@@ -30,9 +29,11 @@ class Stored:
     """A job as read. `journal` is None unless there is one that continues the checkpoint."""
 
     path: Path
+    format: int
     seal: bytes
     document: Any
     journal: JournalFile | None
+    lost_journal: bool
 
     @property
     def entries(self) -> list[Any]:
@@ -62,62 +63,81 @@ def _own_journal(
     return found if found.token == envelope["token"] else None
 
 
-def read_job(where: str | os.PathLike[str], verify: bool) -> Stored:
-    """Read a checkpoint and its journal as they stood at one moment."""
-    path = Path(where).resolve()
+def _read(path: Path, verify: bool) -> Stored:
     beside = journal_path(path)
     while True:
         with path.open("rb") as file:
             seal = file.readline(256)
-            checksum, content = files.checksum_in(path, seal), _content(beside)
+            (version, checksum), content = files.read_seal(path, seal), _content(beside)
             if first_line(path) != seal:
                 continue
             body = file.read()
         with files.interpreting(path):
             document = files.unsealed(path, checksum, body)
             envelope = checked(document, Envelope)
+            if envelope.get("format", min(version, _FIRST_FORMAT_IN_ENVELOPE - 1)) != version:
+                raise CheckpointError(f"{path} is cut off or altered in its first line")
             try:
                 journal = _own_journal(path, envelope, content, verify)
             except CheckpointError:
                 if _content(beside) != content:  # its owner was writing over a torn line
                     continue
                 raise
-        if content is None and envelope["journal"]:
-            warnings.warn(
-                f"{beside} is missing, so any labels given after {path.name} was saved are too",
-                stacklevel=5,
-            )
-        return Stored(path, seal, document, journal)
+        lost = content is None and envelope["journal"]
+        return Stored(path, version, seal, document, journal, lost)
 
 
-@contextmanager
-def _locked(path: Path) -> Iterator[Path]:
-    import filelock
+def read_job(where: str | os.PathLike[str], verify: bool) -> Stored:
+    """Read a checkpoint and its journal as they stood at one moment."""
+    stored = _read(Path(where).resolve(), verify)
+    if stored.lost_journal:
+        warnings.warn(
+            f"{journal_path(stored.path)} is missing, so any labels given after "
+            f"{stored.path.name} was saved are too",
+            stacklevel=5,
+        )
+    return stored
 
-    if not path.parent.is_dir():
-        raise FileNotFoundError(f"cannot write {path}: the folder {path.parent} does not exist")
-    lock = path.with_name(f".{path.name}.lock")
-    with HeldInterrupt(), filelock.FileLock(lock).acquire(_LOCK_SECONDS, poll_interval=0.002):
-        yield lock
+
+def _journalled(stored: Stored) -> int:
+    if stored.document["journal"]:
+        raise CheckpointError("it is another learner's journalled job")
+    return 0
 
 
 class Keeper:
-    """Writes one learner's files. `describe` gives the format and content of its checkpoint.
+    """Writes one learner's files.
 
     After a write that failed at any point, the next change writes a whole checkpoint. So no
     change is ever appended to files in an unknown state.
+
+    Parameters
+    ----------
+    describe : callable
+        Gives the format and content of the learner's checkpoint.
+    lacking : callable
+        Counts the labels of a stored job that the learner lacks, or holds otherwise. It is asked
+        only about files that the learner did not write or load. If it raises, the file is kept,
+        and the message of a `CheckpointError` is given as the reason.
 
     Attributes
     ----------
     path : Path or None
         The checkpoint whose journal this learner keeps.
+    behind : bool
+        Whether the last write there failed, so that the learner holds more than the disk.
     """
 
-    def __init__(self, describe: Callable[[], tuple[int, dict[str, Any]]]) -> None:
-        self._describe = describe
+    def __init__(
+        self,
+        describe: Callable[[], tuple[int, dict[str, Any]]],
+        lacking: Callable[[Stored], int] = _journalled,
+    ) -> None:
+        self._describe, self._lacking = describe, lacking
+        self.behind = False
         self.path: Path | None = None
-        self._seals: set[bytes] = set()  # of the checkpoints that hold nothing unknown to us
-        self._replaced: set[str | None] = set()  # the tokens of such journals
+        self._seals: dict[Path, set[bytes]] = {}  # of the checkpoints that we wrote or loaded
+        self._replaced: set[str | None] = set()  # the tokens of the journals that they took in
         self._continued: bytes | None = None  # the seal under which the journal can be appended to
         self._token: str | None = None
         self._length = self._last_entry = 0
@@ -128,7 +148,8 @@ class Keeper:
     def resume(self, stored: Stored) -> None:
         """Take over a job that has been read."""
         self.path = stored.path if stored.document["journal"] else None
-        self._seals, self._replaced = {stored.seal}, {stored.document["replaces"]} - {None}
+        self._seals = {stored.path: {stored.seal}}
+        self._replaced = {stored.document["replaces"]} - {None}
         if stored.journal is not None:
             self._follow(stored.seal, stored.journal)
 
@@ -138,68 +159,99 @@ class Keeper:
         self._last_entry = journal.entries[-1]["entry"] if journal.entries else 0
         self._separator = b"\n" * journal.lacks_newline
 
-    def save(self, where: str | os.PathLike[str], journal: bool | None) -> None:
+    def save(
+        self, where: str | os.PathLike[str], journal: bool | None, overwrite: bool = False
+    ) -> None:
         """Write a checkpoint, and start, continue or end its journal."""
         path = Path(where).resolve()
         if path.is_dir():
             raise IsADirectoryError(f"{path} is a folder; give the checkpoint's own name")
         journal = path == self.path if journal is None else bool(journal)
         description = self._describe()
-        with _locked(path) as lock:
+        with locked(path):
             try:
-                self._replace(path, self._inspect(path), description, journal)
+                seal, token, known = self._inspect(path)
+                if not (known or overwrite):
+                    self._refuse_loss(path, seal)
+                self._replace(path, token, description, journal)
             finally:
                 with suppress(OSError):  # the lock library allows for this
                     if first_line(journal_path(path)) is None:
-                        lock.unlink()
+                        lock_path(path).unlink()
 
     def append(self, entry: Callable[[], dict[str, Any]] | None) -> None:
         """Put a change on disk, if there is a journal: its `entry`, or else a whole checkpoint."""
         path = self.path
         if path is None:
             return
-        continued, self._continued = self._continued, None
+        continued, self._continued, self.behind = self._continued, None, True
         try:
-            with _locked(path):
-                seal, token = found = self._inspect(path)
+            with locked(path):
+                seal, token, known = self._inspect(path)
+                if not known:
+                    raise CheckpointError(
+                        f"another learner or program has written to {path} or its journal: "
+                        "load the checkpoint again, or save this learner to another path"
+                    )
                 if entry and continued is not None and (seal, token) == (continued, self._token):
                     self._write_line(path, line_of({"entry": self._last_entry + 1, **entry()}))
-                    self._continued = continued
+                    self._continued, self.behind = continued, False
                 else:
-                    self._replace(path, found, self._describe(), True)
+                    self._replace(path, token, self._describe(), True)
         except Exception as error:
             error.add_note("The learner has kept this change, but it is not on disk.")
             raise
 
-    def _inspect(self, path: Path) -> tuple[bytes | None, str | None]:
-        """The seal and the journal's token on disk. Refuses files that hold another's labels."""
-        seal, token, exists, known = first_line(path), None, False, True
+    def flush(self) -> None:
+        """Write a whole checkpoint if the last write failed."""
+        if self.behind:
+            self.append(None)
+
+    def _inspect(self, path: Path) -> tuple[bytes | None, str | None, bool]:
+        """The seal and the journal's token on disk, and whether we know all that the files hold."""
+        seal, token, known = first_line(path), None, True
         with suppress(FileNotFoundError), journal_path(path).open("rb") as file:
-            with files.interpreting(path):
-                token, exists = token_in(file.readline(256)), True
-            if token is not None and token == self._token:
+            header = file.readline(256)
+            token = token_in(header)
+            if token is None:
+                known = not header
+            elif token == self._token:
                 size = file.seek(0, os.SEEK_END)
                 file.seek(self._length)
                 tail = file.read()
                 known = size >= self._length and any(t.startswith(tail) for t in self._tails)
-            else:  # an empty journal is what a crash in a first save leaves
+            else:  # a journal without entries is what a crash in a first save leaves
                 known = token in self._replaced or not file.read(1)
-        foreign = seal is not None and seal not in self._seals and (exists or path == self.path)
-        if known and not foreign:
-            return seal, token if exists else None
-        if path == self.path:
+        return seal, token, known and (not seal or seal in self._seals.get(path, ()))
+
+    def _refuse_loss(self, path: Path, seal: bytes | None) -> None:
+        """Raise unless the learner has every label in files that someone else wrote."""
+        advice = "save to another path, or pass overwrite=True to replace it"
+        if not seal:
             raise CheckpointError(
-                f"another learner or program has written to {path} or its journal: "
-                "load the checkpoint again, or save this learner to another path"
+                f"{journal_path(path)} may hold another learner's labels, and saving would erase "
+                f"it: restore its checkpoint, {advice}"
             )
-        raise CheckpointError(
-            f"{path} is another learner's journalled job, and saving would erase its labels: "
-            f"load it, save elsewhere, or remove it and {journal_path(path).name}"
-        )
+        try:
+            with files.interpreting(path):
+                count = self._lacking(_read(path, verify=True))
+        except OSError:
+            raise
+        except Exception as error:
+            raise CheckpointError(
+                f"{path} is left as it is: {error}. To save this learner, {advice}"
+            ) from error
+        if count:
+            raise CheckpointError(
+                f"{path} holds {count:,} label{'s' * (count != 1)} from another learner that this "
+                f"one lacks, and saving would erase {'it' if count == 1 else 'them'}: "
+                f"load that job to go on with it, {advice}"
+            )
 
     def _write_line(self, path: Path, line: bytes) -> None:
         line = self._separator + line
         self._tails += (line,)
+        files.restrict(journal_path(path), path)
         with journal_path(path).open("r+b") as file:
             file.truncate(self._length)
             file.seek(self._length)
@@ -219,35 +271,38 @@ class Keeper:
     def _replace(
         self,
         path: Path,
-        found: tuple[bytes | None, str | None],
+        replaces: str | None,
         description: tuple[int, dict[str, Any]],
         journal: bool,
     ) -> None:
-        (version, document), replaces = description, found[1]
+        version, document = description
         beside, token, ours = journal_path(path), secrets.token_hex(16), path == self.path
         envelope = Envelope(token=token, journal=journal, replaces=replaces)
+        if version >= _FIRST_FORMAT_IN_ENVELOPE:
+            envelope["format"] = version
         seal, body = files.sealed(version, {**envelope, **document})
         header = line_of({"token": token})
         self._sweep(path)
-        self._seals.add(seal)
+        self._seals.setdefault(path, set()).add(seal)
         if ours:
             self._continued = None
         try:
             if journal and replaces is None:  # so that a missing journal always means a lost one
-                write_atomically(beside, header)
+                write_atomically(beside, header, path)
             write_atomically(path, seal + body)
             if journal:
-                write_atomically(beside, header)
+                write_atomically(beside, header, path)
             else:
                 beside.unlink(missing_ok=True)
         except OSError:
-            with suppress(OSError):  # a checkpoint that promises a journal must get one
-                if journal and self.path is None and first_line(path) == seal:
-                    self.path = path
+            with suppress(OSError):
+                if first_line(path) == seal:
+                    self._replaced |= {replaces} - {None}
+                    if journal and self.path is None:  # it promises a journal, and must get one
+                        self.path, self.behind = path, True
             raise
+        self._seals[path] = {seal}
+        if journal or ours:
+            self.path, self._replaced, self.behind = path if journal else None, set(), False
         if journal:
-            self.path, self._seals, self._replaced = path, {seal}, set()
             self._follow(seal, JournalFile(token, [], len(header)))
-        else:
-            self.path = None if ours else self.path
-            self._seals.discard(seal)

@@ -1,11 +1,12 @@
 """The stored formats, field by field. Nothing here may change: new state gets a new format.
 
-A checkpoint is written in the oldest format that holds it.
+Every job is written in the newest format.
 
 1. A stream.
 2. Adds `ClassForm.given`.
 3. Adds a stream's `costs`, `unasked` and `rule_state`, and the rules OracularCAL and ActiveCover.
-4. A pool; see `pool_schema`.
+4. A pool; see `_pool/schema.py`.
+5. Adds `Envelope.format`. A pool journals its asks as well as its labels.
 
 A `Value` is one of the caller's values, or an array, as `Codec` writes it.
 """
@@ -14,7 +15,7 @@ from typing import Annotated, Any, NotRequired, TypeAlias, TypedDict, TypeVar
 
 import msgspec
 
-NEWEST_FORMAT = 4
+NEWEST_FORMAT = 5
 
 T = TypeVar("T")
 Value: TypeAlias = Any
@@ -33,6 +34,7 @@ class Envelope(TypedDict):
     token: str  # random, and repeated in the journal's first line
     journal: bool
     replaces: str | None  # the token of the journal whose entries this checkpoint has taken in
+    format: NotRequired[int]  # from format 5: the first line's, where the checksum covers it
 
 
 class ClassForm(TypedDict):

@@ -12,11 +12,10 @@ from .._storage import parts
 from .._storage.files import CheckpointError, interpreting
 from .._storage.journal import altered, journal_path
 from .._storage.keeper import Keeper, Stored, read_job
-from .._storage.schema import Columns, StreamCheckpoint, StreamEntry, checked
+from .._storage.schema import NEWEST_FORMAT, Columns, StreamCheckpoint, StreamEntry, checked
 from .._storage.values import Codec, UnstorableError
 from .algorithm.batches import Batch, join
 from .algorithm.schedule import AnyRule, Schedule
-from .algorithm.step_rules import Successor
 from .algorithm.stream import Change, Stream
 from .snapshot import Snapshot, columns, position, rule_state
 from .stored_rules import describe_rule, rebuild_rule
@@ -105,11 +104,7 @@ class StreamFiles:
         if snapshot.rule_state:
             (document["rule_state"],) = self._state_form(snapshot.rule_state)
         self._columns, self._rule_state = None, []
-        # A successor's journal may bring unasked rows, which an older release would pass over.
-        newer = document.keys() & {"costs", "unasked", "rule_state"}
-        if newer or isinstance(stream.schedule.rule, Successor):
-            return 3, dict(document)
-        return 2 if "given" in described else 1, dict(document)
+        return NEWEST_FORMAT, dict(document)
 
     def _entry(self, change: Change) -> dict[str, Any]:
         entry = {

@@ -166,7 +166,7 @@ def test_every_cut_and_every_altered_byte_is_noticed(path):
 
 def test_a_newer_format_and_a_pickle_are_refused(path):
     learner, content = small_checkpoint(path)
-    path.write_bytes(content.replace(b"checkpoint 1 ", b"checkpoint 99 ", 1))
+    path.write_bytes(content.replace(b"checkpoint 5 ", b"checkpoint 99 ", 1))
     with pytest.raises(CheckpointError, match="format 99, newer than format"):
         ActiveLearner.load(path)
     path.write_bytes(pickle.dumps(learner))

@@ -107,7 +107,7 @@ def test_a_first_save_that_fails_late_still_gets_its_journal(path, monkeypatch):
 
 def test_a_writer_waits_for_the_lock_and_a_reader_does_not(path, monkeypatch):
     learner = started(path)
-    monkeypatch.setattr(sys.modules[type(learner._files._keeper).__module__], "_LOCK_SECONDS", 0)
+    monkeypatch.setattr("iwal_exact._storage.lock.LOCK_SECONDS", 0)
     with filelock.FileLock(path.with_name(".job.lock")):
         assert ActiveLearner.load(path).n_labels == 2
         with pytest.raises(TimeoutError):
@@ -300,7 +300,7 @@ def test_a_malformed_file_with_a_right_checksum_is_a_checkpoint_error(path):
 
     for body in bodies(checkpoint.partition(b"\n")[2]):
         checksum = hashlib.sha256(body).hexdigest().encode()
-        path.write_bytes(b"iwal-exact checkpoint 1 %s\n%s" % (checksum, body))
+        path.write_bytes(b"iwal-exact checkpoint 5 %s\n%s" % (checksum, body))
         load()
     path.write_bytes(checkpoint)
     for at, line in enumerate(lines):

@@ -5,7 +5,7 @@ from fractions import Fraction
 
 import pytest
 
-from iwal_exact import IWAL, ActiveCover, ActiveLearner, OracularCAL
+from iwal_exact import ActiveCover, ActiveLearner
 from tests.fixtures import FIXTURES
 from tests.storage.test_checkpoints import advance_fixture_job, fixture_job
 from tests.streams import state
@@ -53,19 +53,3 @@ def test_format_3_still_opens(name, tmp_path):
         assert state(loaded) == state(twin)
         assert loaded.sample.imputed.tolist() == twin.sample.imputed.tolist()
         assert loaded.sample.imputed.any() == (rule is None)
-
-
-@pytest.mark.parametrize(
-    ("rule", "costs", "version"),
-    [
-        (IWAL(), None, 1),
-        (IWAL(), {}, 1),
-        (Forgetful(), None, 1),
-        (IWAL(), COSTS, 3),
-        (Remembering(), None, 3),
-        (OracularCAL(), None, 3),
-    ],
-)
-def test_a_job_is_written_in_the_oldest_format_that_holds_it(rule, costs, version, tmp_path):
-    ActiveLearner(TEMPLATE.H, rule, costs=costs).save(tmp_path / "job.iwal")
-    assert (tmp_path / "job.iwal").read_bytes().split()[2] == b"%d" % version
