@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from .._data.cells import is_missing, read_only
-from .._data.labels import Labels, plain
+from .._data.cells import is_missing, plain, read_only
+from .._data.labels import Labels
 from .._support.checks import require_memory
 from .._support.types import FloatArray
 

@@ -8,6 +8,7 @@ from .cells import (
     is_missing,
     is_pandas,
     object_array,
+    plain,
     read_only,
 )
 from .columns import CategoryColumn, Column, OrderedColumn, ordered_cells
@@ -15,7 +16,9 @@ from .containers import is_frame, opened, take_rows
 from .cuts import BINNINGS, choose_thresholds
 from .frames import ColumnType, as_pandas, typed_frame
 from .grid import column_position
-from .labels import UNKNOWN, Labels, in_order, is_column, label_sequence, plain
+from .labels import UNKNOWN, Labels, in_order, is_column, label_sequence
+from .matching import Matcher, folded, keeps_long_numbers, spelling
+from .round_trip import same_cell
 from .rows import Layout, Names, Rows
 from .weights import TOTAL_LIMIT, scale_weights, weight_sequence
 
@@ -28,6 +31,7 @@ __all__ = [
     "ColumnType",
     "Labels",
     "Layout",
+    "Matcher",
     "Names",
     "OrderedColumn",
     "Rows",
@@ -37,19 +41,23 @@ __all__ = [
     "cell_array",
     "choose_thresholds",
     "column_position",
+    "folded",
     "in_order",
     "is_blank",
     "is_column",
     "is_frame",
     "is_missing",
     "is_pandas",
+    "keeps_long_numbers",
     "label_sequence",
     "object_array",
     "opened",
     "ordered_cells",
     "plain",
     "read_only",
+    "same_cell",
     "scale_weights",
+    "spelling",
     "take_rows",
     "typed_frame",
     "weight_sequence",

@@ -17,6 +17,13 @@ def is_pandas(value: object, kind: str) -> bool:
     return pandas is not None and isinstance(value, attrgetter(kind)(pandas))
 
 
+def plain(value: Any) -> Any:
+    """Unwrap a NumPy scalar, so that it prints and stores like the Python value."""
+    if isinstance(value, np.generic) and value.dtype.kind in "biufUS":
+        return value.item()
+    return value
+
+
 def is_missing(value: Any) -> bool:
     """Whether a cell is None, NaN, NaT, masked or pandas' NA."""
     if isinstance(value, float | np.floating | np.datetime64 | np.timedelta64):

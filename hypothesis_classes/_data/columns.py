@@ -14,9 +14,9 @@ from typing import Any
 import numpy as np
 
 from .._support.types import AnyArray, Codes, FloatArray, IntArray
-from .cells import is_missing
+from .cells import is_missing, plain
 from .containers import items_of
-from .labels import in_order, plain
+from .labels import in_order
 
 _EPOCH = datetime.datetime(1970, 1, 1)
 _MICROSECOND = datetime.timedelta(microseconds=1)

@@ -263,6 +263,31 @@ def take_rows(table: Any, positions: Any) -> Any:
     return table.iloc[positions] if is_pandas(table, "DataFrame") else table[positions]
 
 
+def size_in_bytes(table: Any) -> int:
+    """What a copy of an array or an opened frame takes, where objects are shared."""
+    if isinstance(table, np.ndarray):
+        return table.nbytes
+    if is_pandas(table, "DataFrame"):
+        return int(table.memory_usage().sum())
+    return int(table.estimated_size())
+
+
+def private_copy(table: Any) -> Any:
+    """An array or an opened frame in memory of its own."""
+    if isinstance(table, np.ndarray):
+        return np.array(table)
+    # Arrow's buffers may be views of the caller's arrays. `copy` shares them, and a take does not.
+    every_row = np.arange(len(table))
+    if not is_pandas(table, "DataFrame"):
+        return table[every_row] if len(table) else table
+    copy = table.copy()
+    copy.index = table.index.copy(deep=True)
+    for position, dtype in enumerate(table.dtypes):
+        if is_pandas(dtype, "ArrowDtype"):
+            copy.isetitem(position, table.iloc[:, position].array.take(every_row))
+    return copy
+
+
 def common_dtype(frame: Any) -> np.dtype[Any]:
     """A numeric type that holds every cell of a frame unchanged, or else object."""
     if is_pandas(frame, "DataFrame"):

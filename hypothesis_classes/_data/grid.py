@@ -10,6 +10,7 @@ from .._support.checks import require_memory, whole_number
 from .._support.interrupts import may_compile
 from .._support.types import BoolArray, Codes, IntArray
 from .binning import Binner
+from .cells import plain
 from .columns import (
     CategoryColumn,
     Column,
@@ -21,7 +22,7 @@ from .columns import (
 )
 from .containers import TypedColumn, typed_columns
 from .cuts import BINNINGS, choose_thresholds
-from .labels import name_sequence, plain
+from .labels import name_sequence
 from .rows import Layout, Names, Rows
 
 

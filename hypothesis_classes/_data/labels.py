@@ -1,6 +1,7 @@
 """The caller's labels and their indices."""
 
 from collections.abc import Iterable, Mapping, Set
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,19 +9,14 @@ import numpy as np
 from .._support.jit import kernel
 from .._support.types import AnyArray, Codes
 from .cells import as_objects, is_missing, is_pandas, object_array, plain_array, read_only
+from .cells import plain as plain
 from .containers import is_frame, items_of, opened, typed_column
+from .matching import Matcher, spelling
 
 UNKNOWN = -1
 _MOST_CLASSES_SHOWN = 20
 # An array of text gives every row the longest label's width, at four bytes a character.
 _LONGEST_FIXED_WIDTH = 64
-
-
-def plain(value: Any) -> Any:
-    """Unwrap a NumPy scalar, so that it prints and stores like the Python value."""
-    if isinstance(value, np.generic) and value.dtype.kind in "biufUS":
-        return value.item()
-    return value
 
 
 def in_order(values: Iterable[Any]) -> list[Any]:
@@ -153,6 +149,34 @@ class Labels:
         if index == UNKNOWN:
             raise self.unknown(label, where)
         return index
+
+    @cached_property
+    def _matcher(self) -> Matcher:
+        return Matcher(self.classes)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_matcher"}
+
+    def _meanings(self, cell: Any) -> list[int]:
+        """The index of each class that a cell may mean."""
+        if (index := Labels._find(self, cell)) != UNKNOWN:
+            return [index]
+        matcher = self._matcher
+        found = matcher.find(cell, intact=True)
+        # Beside a blank, a workbook's Booleans are read as 0.0 and 1.0.
+        if not found and (key := spelling(cell)) in (0, 1) and matcher.find(not key):
+            return matcher.find(bool(key))
+        return found
+
+    def match(self, cell: Any, where: str = "unknown label") -> int:
+        """The index of a label as someone typed it, or as a sheet gave it back."""
+        found = self._meanings(cell)
+        if len(found) > 1:
+            raise ValueError(
+                f"{where}: {plain(cell)!r} may mean {self._matcher.listing(found)}; "
+                "give it exactly, and keep the column as text"
+            )
+        return found[0] if found else self.index(cell, where)
 
     def surely_holds(self, values: AnyArray) -> bool:
         """A quick proof, where the classes are consecutive integers, that no value is unknown."""

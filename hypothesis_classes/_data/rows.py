@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from .._support.checks import require_memory
 from .._support.types import AnyArray
 from .cells import (
     beyond_floats,
@@ -22,6 +23,8 @@ from .containers import (
     frame_values,
     is_frame,
     opened,
+    private_copy,
+    size_in_bytes,
     take_rows,
     typed_column,
     typed_columns,
@@ -101,6 +104,17 @@ class Rows:
         if hasattr(type(source), "take"):
             return replace(self, source=source.take(positions, axis=0), start=0)
         return replace(self, source=source[np.asarray(positions, np.int64)], start=0)
+
+    def frozen(self) -> "Rows":
+        """A private copy, which later changes to the caller's container cannot reach."""
+        what = f"a copy of {len(self):,} rows of {self.width:,} columns"
+        require_memory(size_in_bytes(self.source), what, "pass fewer rows or columns")
+        return replace(self, source=private_copy(self.source))
+
+    @property
+    def index(self) -> Any:
+        """The index of a pandas frame; None for any other table."""
+        return self.source.index if is_pandas(self.source, "DataFrame") else None
 
     def blocks(self, cells_per_row: int) -> Iterator["Rows"]:
         """The rows in pieces small enough to encode at a fixed cost in memory."""

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from .._support.types import AnyArray, BoolArray, IntArray
-from .cells import is_missing, object_array
-from .labels import label_sequence, plain
+from .cells import is_missing, object_array, plain
+from .labels import label_sequence
 
 TOTAL_LIMIT = 2**62
 

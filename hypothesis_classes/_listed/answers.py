@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from .._data.cells import is_blank, object_array
-from .._data.labels import UNKNOWN, Labels, in_order, plain
+from .._data.cells import is_blank, object_array, plain
+from .._data.labels import UNKNOWN, Labels, in_order
+from .._data.matching import Matcher
 from .._data.rows import Rows
 from .._support.types import AnyArray, Codes
 
@@ -81,6 +82,10 @@ class Answers(Labels):
         return self._known._listing()
 
     @cached_property
+    def _matcher(self) -> Matcher:
+        return Matcher(self.named)
+
+    @cached_property
     def _by_spelling(self) -> dict[str, Any]:
         return {_spelling(answer): answer for answer in self.named}
 
@@ -102,6 +107,11 @@ class Answers(Labels):
                 stacklevel=2,
             )
         return len(self.named)
+
+    def match(self, cell: Any, where: str = "unknown label") -> int:
+        if self.open_ended and not is_blank(cell) and not self._meanings(cell):
+            return len(self.named)
+        return super().match(cell, where)
 
     def _find_answer(self, cell: Any) -> int:
         index = super()._find(cell)

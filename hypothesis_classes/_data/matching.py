@@ -1,0 +1,232 @@
+"""The one way to match what people type, and what comes back from text or a spreadsheet."""
+
+import bisect
+import contextlib
+import datetime as dt
+import numbers
+import re
+import reprlib
+import unicodedata
+from collections.abc import Hashable, Iterable
+from decimal import Decimal, InvalidOperation
+from functools import cache, cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .cells import is_missing, plain
+from .containers import items_of
+
+SPREADSHEET_DIGITS = 15
+# From this size on, a spreadsheet shows and exports a number as 1.23457E+11.
+SHOWN_WITH_EXPONENT = 10**11
+_LARGEST_EXPONENT = 308
+
+_NUMBER = re.compile(r"[+-]?(?:\d++(?:\.\d*+)?|\.\d++)(?:e[+-]?\d++)?", re.ASCII)
+_CLOCK = r"(\d\d?):(\d\d)(?::(\d\d)(?:\.(\d++))?)?"
+_TIME = re.compile(_CLOCK, re.ASCII)
+_MOMENT = re.compile(
+    rf"(\d{{4}})[-/](\d\d?)[-/](\d\d?)(?:[t ]{_CLOCK} ?(z|utc|[+-]\d\d(?::?\d\d){{0,2}})?)?",
+    re.ASCII,
+)
+# Sorting a run of combining marks takes quadratic time, so long runs are broken up.
+_MANY_MARKS = re.compile(r"[^\w\x00-\x7f]{30}")
+_TYPOGRAPHY = dict(zip("‘’“”−‐‑", "''\"\"---", strict=True))
+# Forms that carry meaning: x² is not x2, nor ℝ R.
+_MEANINGFUL_FORMS = ("<super>", "<sub>", "<fraction>", "<circle>", "<font>", "<square>")
+
+
+class Moment(NamedTuple):
+    """A date and time, to the second, with the digits of the fraction of a second."""
+
+    time: dt.datetime
+    fraction: str
+
+
+@cache
+def _plain_character(character: str) -> str:
+    category = unicodedata.category(character)
+    if category == "Cf" and ord(character) <= 0xFFFF:  # invisible, as a zero-width space is
+        return ""
+    if category == "No" or unicodedata.decomposition(character).startswith(_MEANINGFUL_FORMS):
+        return character
+    return _TYPOGRAPHY.get(character) or unicodedata.normalize("NFKD", character)
+
+
+def folded(text: str) -> str:
+    """Text without its case, padding, runs of white space and choice of Unicode form."""
+    if not text.isascii():
+        text = _MANY_MARKS.sub("\\g<0>\u034f", "".join(map(_plain_character, text)))
+        text = unicodedata.normalize("NFD", text)
+    return " ".join(text.casefold().split())
+
+
+def _text_spelling(text: str) -> Hashable:
+    text = folded(text)
+    if _NUMBER.fullmatch(text):
+        with contextlib.suppress(InvalidOperation):  # an exponent beyond any number's
+            return Decimal(text)
+    elif found := _MOMENT.fullmatch(text):
+        *parts, fraction, zone = found.groups("")
+        with contextlib.suppress(ValueError):
+            iso = "{}-{}-{}T{}:{}:{}".format(*(part.zfill(2) for part in parts))
+            time = dt.datetime.fromisoformat(iso + ("Z" if zone.isalpha() else zone))
+            return Moment(time, fraction.rstrip("0"))
+    elif found := _TIME.fullmatch(text):
+        *parts, fraction = found.groups("")
+        return ":".join(part.zfill(2) for part in parts) + f".{fraction}".rstrip("0").rstrip(".")
+    return text
+
+
+def spelling(value: Any) -> Hashable:
+    """What a value has in common with the forms in which it is typed, or comes back from text.
+
+    Text is `folded`. A number, or its text, gives a Decimal, and a date a `Moment`. True is
+    "true", and never 1. A missing value is spelt like empty text.
+    """
+    if isinstance(value, str):
+        return _text_spelling(value)
+    if is_missing(value):
+        return ""
+    if isinstance(value, dt.timedelta | np.timedelta64):
+        import pandas as pd
+
+        with contextlib.suppress(ValueError, OverflowError):
+            value = pd.Timedelta(value)
+    elif isinstance(value, numbers.Integral) and not isinstance(value, bool):
+        return Decimal(int(value))
+    elif isinstance(value, np.datetime64):
+        value = value + np.timedelta64(0, "s")  # a month or an hour prints in full
+    return _text_spelling(str(value))
+
+
+def _long_number(key: Hashable) -> int | None:
+    """The whole part of a spelling, if it is a number that a spreadsheet may shorten."""
+    if isinstance(key, Decimal) and key.copy_abs() >= SHOWN_WITH_EXPONENT:
+        return int(key) if key.adjusted() <= _LARGEST_EXPONENT else None
+    return None
+
+
+def _lost_unit(cell: Any, key: Hashable) -> int:
+    """The power of ten to which a number may have been cut or rounded; 0 if it is whole."""
+    number = _long_number(key)
+    if number is None:
+        return 0
+    digits = str(abs(number))
+    zeros, dropped = len(digits) - len(digits.rstrip("0")), len(digits) - SPREADSHEET_DIGITS
+    if isinstance(cell, str) and "e" in cell.lower() and zeros:
+        return int(10 ** max(zeros, dropped))
+    if dropped <= 0:
+        return 0
+    if isinstance(cell, float | np.floating):
+        return int(10 ** max(zeros, dropped))
+    return int(10**dropped) if zeros >= dropped else 0
+
+
+def keeps_long_numbers(cells: Iterable[Any]) -> bool:
+    """Whether a column has a number with more digits than a spreadsheet keeps, so none was cut."""
+    for cell in cells:
+        number = _long_number(key := spelling(cell)) or 0
+        if abs(number) >= 10**SPREADSHEET_DIGITS and not _lost_unit(cell, key):
+            return True
+    return False
+
+
+class Matcher:
+    """Finds values by how they come back: 7 for "007", 1.0 for 1, " Yes" for "yes"."""
+
+    def __init__(self, values: Iterable[Any]) -> None:
+        typed = isinstance(values, np.ndarray) and values.dtype.kind in "biuU"
+        self.values: list[Any] = values.tolist() if typed else items_of(values)  # type: ignore[attr-defined]
+
+    @cached_property
+    def _kinds(self) -> set[type]:
+        return set(map(type, self.values))
+
+    @cached_property
+    def _exact(self) -> dict[Any, int] | None:
+        """A short cut, for distinct values that are all text or all integers."""
+        if self._kinds not in ({str}, {int}):
+            return None
+        places = dict(zip(self.values, range(len(self.values)), strict=True))
+        return places if len(places) == len(self.values) else None
+
+    @cached_property
+    def _by_spelling(self) -> dict[Hashable, list[int]]:
+        places: dict[Hashable, list[int]] = {}
+        for index, value in enumerate(self.values):
+            places.setdefault(spelling(value), []).append(index)
+        return places
+
+    @cached_property
+    def _long_numbers(self) -> list[tuple[int, int]]:
+        pairs = ((_long_number(spelling(value)), at) for at, value in enumerate(self.values))
+        return sorted((number, at) for number, at in pairs if number is not None)
+
+    def _spelt_alike(self, cell: Any, key: Hashable) -> list[int]:
+        if (exact := self._exact) is not None:
+            if self._kinds == {int}:
+                return [exact[key]] if key in exact else []  # a Decimal hashes as its integer
+            if isinstance(cell, str) and cell in exact:
+                return [exact[cell]]
+        found = self._by_spelling.get(key, [])
+        same = [at for at in found if isinstance(cell, str) and _is_text(self.values[at], cell)]
+        return same or list(found)
+
+    def _shortened_to(self, cell: Any, key: Hashable) -> list[int]:
+        """The values that become the cell when their last digits are cut or rounded."""
+        if not (unit := _lost_unit(cell, key)):
+            return []
+        number = _long_number(key) or 0
+        # The ends of [size - unit / 2, size + unit), on the number's own side of zero.
+        low, high = sorted(
+            (abs(number) + step) * (1 if number > 0 else -1) for step in (-unit // 2, unit - 1)
+        )
+        start, stop = (bisect.bisect_left(self._long_numbers, (end,)) for end in (low, high + 1))
+        return [at for _, at in self._long_numbers[start:stop]]
+
+    def find(self, cell: Any, intact: bool = False) -> list[int]:
+        """The index of each value that the cell may mean: none, one, or several to refuse.
+
+        Text that equals a value means that value. A long number that may have lost its last
+        digits means every value that it may have been, unless the caller knows it to be `intact`
+        (see `keeps_long_numbers`).
+        """
+        key = spelling(cell)
+        found = self._spelt_alike(cell, key)
+        if intact and not isinstance(cell, float | np.floating):
+            return found
+        fitting = sorted({*found, *self._shortened_to(cell, key)})
+        return fitting if len(fitting) > 1 else found
+
+    def index(self, cell: Any, what: str, intact: bool = False) -> int:
+        """The index of the one value that the cell means; `what` is the noun for a value."""
+        found = self.find(cell, intact)
+        if len(found) == 1:
+            return found[0]
+        shown = f"{what} {reprlib.repr(plain(cell))}"
+        if (
+            not intact
+            and (longer := self._shortened_to(cell, spelling(cell)))
+            and (set(longer) - set(self._spelt_alike(cell, spelling(cell))))
+        ):
+            raise ValueError(
+                f"{shown} may have lost its last digits, and stand for {self.listing(longer)}: "
+                f"spreadsheets and floats keep {SPREADSHEET_DIGITS} digits, so keep the column "
+                "as text"
+            )
+        if found:
+            raise ValueError(
+                f"{shown} is ambiguous: it may mean {self.listing(found)}; give it exactly, and "
+                "keep the column as text"
+            )
+        raise ValueError(f"{shown} is unknown")
+
+    def listing(self, indices: list[int]) -> str:
+        """Some of the values, for a message."""
+        shown = [reprlib.repr(plain(self.values[at])) for at in indices[:4]]
+        return " or ".join(shown + ["others"] * (len(indices) > 4))
+
+
+def _is_text(value: Any, text: str) -> bool:
+    return isinstance(value, str) and value == text

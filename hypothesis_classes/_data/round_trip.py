@@ -1,0 +1,150 @@
+"""Whether a cell that went through a spreadsheet, or through a CSV file, may be what it was."""
+
+import contextlib
+import datetime as dt
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+
+from .matching import SHOWN_WITH_EXPONENT, Moment, folded, spelling
+
+_READ_AS_MISSING = {"", "na", "n/a", "#n/a", "#n/a n/a", "#na", "<na>", "nan", "-nan", "nat"}
+_READ_AS_MISSING |= {"none", "null", "1.#ind", "-1.#ind", "1.#qnan", "-1.#qnan"}
+_FLOATS = (float, np.floating)
+_SHORTEST_CUT = 250
+_FLOAT32_ERROR = 2e-7
+_SHORTENED_FLOATS = 10**6  # printf's %g shows six digits
+_SERIAL_ZERO = dt.datetime(1899, 12, 30)
+_DAY = dt.timedelta(days=1)
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
+# Text that a spreadsheet takes for a date or a time: 1-2, 3/4/25, 9:30 pm, SEPT2.
+_DATE_LIKE = re.compile(
+    rf"(?:{_MONTH}[-/., ]{{0,2}}\d{{1,4}}"
+    rf"|\d{{1,4}}(?:[-/.:, ]{{1,2}}\d{{1,4}}|[-/. ]{{0,2}}{_MONTH}))"
+    r"(?:[-/.:, t]{1,2}\d{1,9}){0,6}(?: ?[ap]m)?"
+)
+_AMOUNT = re.compile(
+    r"(\(?)[$€£¥]? ?([+-]?)[$€£¥]?([\d.,' ]{1,400}+)(e[+-]?\d{1,3})? ?([%$€£¥]?)\)?"
+)
+
+
+def _numbers(cell: Any) -> Iterator[Decimal]:
+    """Each number that a cell may show, with a decimal point or a decimal comma."""
+    if isinstance(key := spelling(cell), Decimal):
+        yield key
+    if isinstance(cell, str) and (found := _AMOUNT.fullmatch(folded(cell))):
+        bracket, sign, digits, exponent, unit = found.groups("")
+        for point, separators in (".", "[,' ]"), (",", "[.' ]"):
+            if not re.search(rf"\d{separators}(?!\d{{2,3}}(?:\D|$)|$)", digits):
+                text = re.sub(separators, "", digits).replace(point, ".")
+                number = spelling(("-" if bracket else sign) + text + exponent)
+                if isinstance(number, Decimal):
+                    yield number.scaleb(-2) if unit == "%" else number
+
+
+def _rounds_to(original: Decimal, shown: Decimal, whole: bool) -> bool:
+    """Whether a number may be shown so, with fewer digits. A `whole` one was never a float."""
+    if max(abs(original.adjusted()), abs(shown.adjusted())) > 300:
+        return float(original) == float(shown)
+    if whole and abs(original) < SHOWN_WITH_EXPONENT:
+        return original == shown or float(np.float32(original)) == float(shown)
+    last = int(shown.normalize().as_tuple().exponent)
+    unit = 10.0 ** (last if abs(original) >= _SHORTENED_FLOATS else min(last, 0))
+    error = 1e-14 if whole else _FLOAT32_ERROR
+    return abs(float(original - shown)) <= unit / 2 + error * abs(float(original))
+
+
+def _shows_time(original: dt.datetime, shown: dt.datetime) -> bool:
+    """Whether two times agree, to the day, minute or second that the second one shows."""
+    unit = 1 if shown.second else 60 if shown.time() != dt.time() else 86400
+    return -min(unit, 60) / 2 - 0.5 <= (original - shown).total_seconds() < unit
+
+
+def _shows_date(original: dt.datetime, returned: Any) -> bool:
+    key, clocks = spelling(returned), [original.replace(tzinfo=None)]
+    if original.tzinfo is not None:
+        with contextlib.suppress(OverflowError):
+            clocks.append(original.astimezone(dt.UTC).replace(tzinfo=None))
+    if isinstance(key, Moment):
+        if original.tzinfo is not None and key.time.tzinfo is not None:
+            return abs((original - key.time).total_seconds()) < 60
+        shown = [key.time.replace(tzinfo=None)]
+        with contextlib.suppress(ValueError):  # read in another locale
+            shown.append(shown[0].replace(month=key.time.day, day=key.time.month))
+        return any(_shows_time(clock, each) for clock in clocks for each in shown)
+    if isinstance(key, Decimal):
+        return any(abs((clock - _SERIAL_ZERO) / _DAY - float(key)) < 1 for clock in clocks)
+    text = str(key)
+    parts = {int(part) for part in re.findall(r"\d{1,4}", text)}
+    if not parts or re.fullmatch(r"[\d:.]+:[\d:.]+( [ap]m)?", text):  # the time of day alone
+        return bool(parts)
+    named_month = re.search(r"[^\W\d]{3}", text) is not None
+    return any(
+        not parts.isdisjoint({clock.day, clock.year, clock.year % 100})
+        if named_month and len(parts) == 1
+        else clock.day in parts and (named_month or clock.month in parts)
+        for clock in clocks
+    )
+
+
+def _shows_text(text: str, returned: Any) -> bool:
+    shown = folded(str(returned))
+    if text.startswith(("=", "+", "-", "@")) and not any(True for _ in _numbers(text)):
+        # A formula's result may be anything, but the formula itself comes back whole.
+        return not shown.lstrip("'").startswith(text[0]) or shown.lstrip("'") == text
+    if _DATE_LIKE.fullmatch(text):  # which date it became depends on the locale and the year
+        if not isinstance(returned, str) or isinstance(spelling(returned), Moment | Decimal):
+            return True
+        if _DATE_LIKE.fullmatch(shown):
+            return True
+    text, shown = (folded(each.replace("_x000d_", " ")).lstrip("'") for each in (text, shown))
+    if text == shown or (len(shown) >= _SHORTEST_CUT and text.startswith(shown[:_SHORTEST_CUT])):
+        return text == shown or len(shown) < len(text)
+    # Saved in an encoding that lacks its letters, or read in the wrong one.
+    return not text.isascii() and re.search("[?\ufffd]|a[\u0302\u0303]", shown) is not None
+
+
+def same_cell(original: Any, returned: Any) -> bool:
+    """Whether a sheet's cell may be the original one. False only if it is clearly another value.
+
+    A cell that was emptied or shows an error, such as ``#NAME?``, is no other value.
+    """
+    was, now = spelling(original), spelling(returned)
+    if was == now or now in _READ_AS_MISSING or (isinstance(now, str) and _is_error(now)):
+        return True
+    if isinstance(returned, str) and returned.startswith("'"):
+        returned = returned.lstrip("'")
+        if was == (now := spelling(returned)):
+            return True
+    if was in ("true", "false"):  # other languages have their own words for the two
+        return now == (was == "true") or (isinstance(now, str) and now not in ("true", "false"))
+    if was in _READ_AS_MISSING:
+        return False
+    if isinstance(was, Moment):
+        return _shows_date(was.time, returned)
+    if now in ("true", "false") and was in (0, 1):
+        return was == (now == "true")
+    for number in _numbers(original):
+        whole = number == number.to_integral_value() and not isinstance(original, _FLOATS)
+        if any(_rounds_to(number, shown, whole) for shown in _numbers(returned)):
+            return True
+    if isinstance(original, str):
+        if isinstance(was, Decimal) and isinstance(now, Decimal):
+            return False
+        return _shows_text(folded(original), returned)
+    if isinstance(was, Decimal):  # where the comma is the decimal mark, 1.5 is the first of May
+        is_date = isinstance(now, Moment) or (isinstance(now, str) and _is_date_only(now))
+        return is_date and was != was.to_integral_value()
+    # Lists, durations and other objects print in too many ways to tell.
+    return not (isinstance(original, _FLOATS) and isinstance(now, Decimal))
+
+
+def _is_error(text: str) -> bool:
+    return re.fullmatch(r"#+|#[\w/]{1,20}[!?]|err:\d{3}", text) is not None
+
+
+def _is_date_only(text: str) -> bool:
+    return re.fullmatch(r"\d\d?\.(?: ?[^\W\d]{3,9}|\d\d?\.\d{2,4})", text) is not None
