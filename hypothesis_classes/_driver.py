@@ -5,7 +5,8 @@ from ._core.costs import CostMapping, Costs
 from ._core.interface import ClassInterface, GridInterface
 from ._core.loss import Copies, WeightedRows, add_gains, exact_products
 from ._core.models import predicted_indices
-from ._core.oracle import NO_CHALLENGER, losses_in
+from ._core.oracle import NO_CHALLENGER, losses_in, set_weight_unit
+from ._linear.interface import HalfspacesInterface
 from ._listed.base import Listed
 from ._listed.oracle import ListOracle
 
@@ -18,6 +19,7 @@ __all__ = [
     "CostMapping",
     "Costs",
     "GridInterface",
+    "HalfspacesInterface",
     "ListOracle",
     "Listed",
     "WeightedRows",
@@ -25,5 +27,6 @@ __all__ = [
     "exact_products",
     "losses_in",
     "predicted_indices",
+    "set_weight_unit",
     "steps_per_call",
 ]

@@ -133,7 +133,7 @@ class HypothesisClass(ABC):
         for block in rows.blocks(self._encoded_width):
             self._encode(block)
 
-    def _check_size(self, n_rows: int) -> None:  # noqa: B027
+    def _check_size(self, n_rows: int, rows: AnyArray | None) -> None:  # noqa: B027
         """Raise `ClassTooLargeError` if `best` and `gaps` on so many rows are out of reach."""
 
     def _resolve(self, model: Any) -> Any:

@@ -39,13 +39,14 @@ class ClassInterface:
         """Raise now what `encode` would raise on a later block."""
         self._H._check(rows)
 
-    def check_size(self, n_rows: int) -> None:
+    def check_size(self, n_rows: int, rows: AnyArray | None = None) -> None:
         """Refuse now a pool of `n_rows` distinct rows that the oracle would refuse later.
 
         The oracle is taken to hold each row under all labels but one, and to be asked for `best`
-        and `gaps`. Raises `ClassTooLargeError`.
+        and `gaps`. Given the encoded `rows`, a class need not assume that they differ in every
+        column. Raises `ClassTooLargeError`.
         """
-        self._H._check_size(n_rows)
+        self._H._check_size(n_rows, rows)
 
     def predict(self, member: Hypothesis, rows: Rows) -> AnyArray:
         """A member's labels for rows that are read already."""

@@ -131,3 +131,8 @@ class Oracle(ABC):
     def counts(self) -> dict[str, int]:
         """Counters of the work done and avoided, for oracles that keep any."""
         return {}
+
+
+def set_weight_unit(oracle: Oracle, unit: Fraction) -> None:
+    """Tell an oracle what an integer weight of 1 stands for, which only inexact ones need."""
+    oracle._count_in(unit)

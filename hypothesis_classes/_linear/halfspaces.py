@@ -3,7 +3,6 @@
 import itertools
 import math
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from fractions import Fraction
 from typing import Any, Self
 
 import numpy as np
@@ -173,15 +172,6 @@ class Halfspaces(HypothesisClass):
 
     def _member(self, columns: Sequence[int], weights: Sequence[int], cut: int) -> Hypothesis:
         return Halfspace.reduced(self._lattice, self.labels, columns, weights, cut)
-
-    def _nearest(self, coefficients: Sequence[float], intercept: float) -> Hypothesis:
-        """The member for a positive score in the columns' own units, to 24 bits."""
-        lattice, slopes = self._lattice, list(map(Fraction, coefficients))
-        lows = (slope * Fraction(low) for slope, (low, _) in zip(slopes, self.ranges, strict=True))
-        steps = [slopes[column] * lattice.step(column) for column in lattice.varying]
-        scale = 2**24 / (max(map(abs, steps), default=0) or Fraction(1))
-        cut = math.floor(-scale * sum(lows, Fraction(intercept)))
-        return self._member(lattice.varying, [round(scale * step) for step in steps], cut)
 
     @property
     def _layout(self) -> Layout:

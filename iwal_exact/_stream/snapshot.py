@@ -175,7 +175,7 @@ class Snapshot:
 
 def _tallied(stream: Stream, rows: Batch) -> Iterator[tuple[Batch, AnyArray, BoolArray]]:
     """Tally the rows that have labels, and yield each block, encoded, and which those are."""
-    for block in stream.rows_of(rows).blocks(stream.H._encoded_width):
+    for block in ClassInterface(stream.H).blocks(stream.rows_of(rows)):
         batch = rows.take(slice(block.start, block.start + len(block)))
         encoded, told = ClassInterface(stream.H).encode(block), batch.labels != UNKNOWN
         if told.any():

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from hypothesis_classes import Halfspaces, Hypothesis
-from hypothesis_classes._driver import ClassInterface
+from hypothesis_classes._driver import ClassInterface, HalfspacesInterface
 from hypothesis_classes._support import FloatArray
 
 from ._input import Features, checked_arguments, degree_of, start
@@ -22,7 +22,7 @@ def linear_arguments(H: Halfspaces, arguments: str | Sequence[str]) -> tuple[str
         raise TypeError(
             f"H must be Halfspaces, such as Halfspaces.from_data(X, classes); got {H!r}"
         )
-    width = len(H._lattice.varying)
+    width = HalfspacesInterface(H).n_varying
     if H.max_columns < width:
         raise ValueError(
             f"Vowpal Wabbit's model reads all {width} columns, but H has max_columns="
@@ -99,4 +99,6 @@ class OnlineModel:
         intercept, *scores = (
             self._pass("", row, learning=False)[0] for row in (0 * reaches, *np.diag(reaches))
         )
-        return self._H._nearest(((np.array(scores) - intercept) / reaches).tolist(), intercept)
+        return HalfspacesInterface(self._H).nearest(
+            ((np.array(scores) - intercept) / reaches).tolist(), intercept
+        )

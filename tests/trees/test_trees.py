@@ -290,7 +290,7 @@ def test_a_stream_goes_on_unchanged_after_a_time_limit(monkeypatch):
 
 @pytest.mark.parametrize("progress", [True, False])
 def test_a_long_search_shows_progress_unless_told_not_to(method, progress, monkeypatch, capsys):
-    monkeypatch.setattr(_long_search, "_QUIET_SECONDS", 0)
+    monkeypatch.setattr("hypothesis_classes._support.progress.QUIET_SECONDS", 0)
     monkeypatch.setattr(_solver, "SALVAGE_WORK", 0)
     grid, X, y = noise(2000, 300)
     with pytest.raises(UnprovenError):

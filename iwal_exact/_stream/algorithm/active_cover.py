@@ -9,7 +9,7 @@ import numpy as np
 
 from hypothesis_classes import Hypothesis
 from hypothesis_classes._data import TOTAL_LIMIT, UNKNOWN, scale_weights
-from hypothesis_classes._driver import ClassInterface, exact_products
+from hypothesis_classes._driver import ClassInterface, exact_products, set_weight_unit
 from hypothesis_classes._support import AnyArray, IntArray, real_number, require_memory
 
 from .cover import Cover, chances
@@ -145,7 +145,7 @@ class Epoch:
         positions = np.concatenate([self._told[positions], disputed[at]])[kept]
         labels = np.concatenate([labels, guesses]).astype(np.int32)[kept]
         oracle = self._new_tally().oracle
-        oracle._count_in(scaled.unit / UNIT / self._price.denominator)
+        set_weight_unit(oracle, scaled.unit / UNIT / self._price.denominator)
         oracle.add_many(self._rows[positions], labels, scaled.integers[kept])
         return oracle.best().hypothesis
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from hypothesis_classes import HypothesisClass, UnprovenError
 from hypothesis_classes._data import TOTAL_LIMIT
-from hypothesis_classes._driver import Copies, Costs, exact_products, losses_in
+from hypothesis_classes._driver import Copies, Costs, exact_products, losses_in, set_weight_unit
 from hypothesis_classes._support import AnyArray, Codes, IntArray
 
 from .step import UNIT
@@ -99,7 +99,7 @@ class Tally:
     def __init__(self, H: HypothesisClass, tariff: Tariff, keep_rows: bool = False) -> None:
         self.oracle, self.tariff = H.oracle(), tariff
         if not tariff.costs.plain:
-            self.oracle._count_in(tariff.unit)
+            set_weight_unit(self.oracle, tariff.unit)
         self.n_rows = 0
         self.rows: list[tuple[AnyArray, Codes, IntArray]] | None = [] if keep_rows else None
         # With costs: the rows' weight, their copies' weight, and their cost less the copies' loss.
