@@ -27,8 +27,11 @@ def literal(text: object) -> str:
 
 def panels(count: int, ax: "Axes | None") -> tuple["Figure", list["Axes"]]:
     """The caller's axes, or a new figure with `count` of them."""
+    axes_type = require("matplotlib.axes", "plot").Axes
+    from . import _figure
+
     if ax is not None:
-        if not isinstance(ax, require("matplotlib.axes", "plot").Axes):
+        if not isinstance(ax, axes_type):
             raise TypeError(f"ax must be Matplotlib axes, got {type(ax).__name__}")
         if count > 1:
             raise ValueError(f"results holds {count} settings, but ax has room for one")
@@ -36,7 +39,7 @@ def panels(count: int, ax: "Axes | None") -> tuple["Figure", list["Axes"]]:
     n_columns = 2 if count == 4 else min(count, _PANELS_PER_ROW)
     n_rows = math.ceil(count / n_columns)
     size = (6.4, 4.6) if count == 1 else (4.2 * n_columns, 3.2 * n_rows + 0.8)
-    figure = require("matplotlib.figure", "plot").Figure(size, dpi=150, layout="constrained")
+    figure = _figure.Figure(size, dpi=150, layout="constrained")
     axes = [figure.add_subplot(n_rows, n_columns, index + 1) for index in range(count)]
     for each in axes:
         each.spines[["top", "right"]].set_visible(False)
@@ -50,7 +53,7 @@ def add_legend(figure: "Figure", ax: "Axes | None", entries: dict[str, Any]) -> 
     if ax is not None:
         ax.legend(handles, labels, frameon=False, fontsize="small")
         return
-    inches_per_entry = 0.75 + 0.065 * max(map(len, labels))
+    inches_per_entry = 0.75 + 0.065 * max(map(len, "\n".join(labels).split("\n")))
     n_columns = max(int(figure.get_figwidth() / inches_per_entry), 1)
     options: dict[str, Any] = {"frameon": False, "fontsize": "small", "ncols": n_columns}
     figure.legend(handles, labels, loc="outside lower center", **options)

@@ -85,7 +85,7 @@ def _error_panel(
         active = _labelled(_means(rows, ACTIVE, "labels", column))
         if len(active):
             names[name] = _banded(ax, active, 0.15, zorder=3, linewidth=2, **style)
-        # Both baselines sample one curve, so among several learners its end will do for this one.
+        # Both baselines lie on one curve, so with several learners only this one's end is drawn.
         whole = len(learners) == 1 or len(full) < 2
         if len(same):
             hollow = {"color": style["color"], "marker": "o", "markerfacecolor": "white"}
@@ -106,7 +106,7 @@ def _error_panel(
 
 
 def _in_grey(line: Any) -> Any:
-    """A key that stands for such a line of every learner."""
+    """A grey copy of a line, as one legend entry for all the learners."""
     key = type(line)([], [])
     key.update_from(line)
     key.set(color=_GREY, markeredgecolor=_GREY)

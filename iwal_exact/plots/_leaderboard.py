@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _LONGEST_NAME = 44
+_BEATEN = "beaten: not the best, or best by\nno more than the tolerance"
 
 
 def _short(name: object) -> str:
@@ -53,7 +54,7 @@ def leaderboard(pool: PoolLearner, top: int = 20, *, ax: "Axes | None" = None) -
     kinds = {
         "leader": (places == 0, color(2)),
         "not yet beaten": (~beaten & (places > 0), color(1)),
-        "beaten, within the tolerance" if settings.tolerance else "beaten": (beaten, color(0)),
+        _BEATEN if settings.tolerance else "beaten": (beaten, color(0)),
     }
     entries = {}
     for kind, (shown, shade) in kinds.items():
@@ -62,7 +63,8 @@ def leaderboard(pool: PoolLearner, top: int = 20, *, ax: "Axes | None" = None) -
             (entries[kind],) = axes.plot(gap[shown], places[shown], "o", color=shade, markersize=4)
     axes.axvline(0, color="0.4", linewidth=0.8, zorder=0)
     if settings.tolerance:
-        entries["tolerance"] = axes.axvline(-scale * settings.tolerance, color="0.4", linestyle=":")
+        line = axes.axvline(-scale * settings.tolerance, color="0.4", linestyle=":")
+        entries["ahead by the tolerance"] = line
     axes.set_yticks(places, list(map(_short, board["name"])), fontsize="small")
     axes.set(
         ylim=(len(board) - 0.4, -0.6), xlabel=f"{unit} ({settings.confidence * 100:g}% intervals)"

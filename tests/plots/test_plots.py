@@ -1,13 +1,20 @@
 import io
+import pickle
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from hypothesis_classes import Stumps
-from iwal_exact import IWAL, ActiveLearner, Paced, PoolLearner
+from hypothesis_classes import Candidates, Stumps
+from iwal_exact import IWAL, ActiveLearner, Paced, PoolLearner, audit, audit_log
 from iwal_exact.experiments import Learner
-from iwal_exact.plots import error_curves, label_growth, pool_history, query_probability
+from iwal_exact.plots import (
+    error_curves,
+    label_growth,
+    leaderboard,
+    pool_history,
+    query_probability,
+)
 from iwal_exact.problems import tree
 from tests.experiments.test_experiments import PROBLEM, H, frame_table, run, stumps
 
@@ -161,3 +168,37 @@ def test_curves_take_pools_and_costs():
     results = run(Learner(H, budget=20, pool=True), seeds=1, costs={(1, 0): 3})
     assert error_curves(results, "excess_error").axes[0].get_ylabel() == "True excess cost per row"
     assert legend_of(label_growth(results)) == ["learner", "passive, all labels"]
+
+
+def proven_pool():
+    truth = np.arange(600) % 2
+    answers = pd.DataFrame({"good": truth, "bad": truth ^ (np.arange(600) % 10 < 3)})
+    pool = PoolLearner(Candidates.from_predictions(answers), answers, seed=0, tolerance=0.01)
+    pool.run(truth)
+    return pool
+
+
+def test_the_legend_does_not_put_a_model_far_behind_within_the_tolerance():
+    pool = proven_pool()
+    assert pool.leaderboard().gap.max() > 0.2
+    assert [entry.replace("\n", " ") for entry in legend_of(leaderboard(pool))] == [
+        "leader",
+        "beaten: not the best, or best by no more than the tolerance",
+        "ahead by the tolerance",
+    ]
+
+
+def test_every_figure_can_show_itself_in_a_notebook():
+    (X, y), results, pool = PROBLEM.sample(20), run(seeds=1), proven_pool()
+    figures = [
+        error_curves(results),
+        label_growth(results),
+        leaderboard(pool),
+        pool_history(pool),
+        query_probability(ActiveLearner(H), X),
+        audit(H.minimize, H, X, y, steps=2).plot(),
+        pickle.loads(pickle.dumps(audit_log(H, X, y, weight=np.ones(20), rule=None).plot())),
+    ]
+    for figure in figures:
+        assert isinstance(figure, Figure)
+        assert figure._repr_png_().startswith(b"\x89PNG")
