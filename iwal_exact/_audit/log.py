@@ -212,7 +212,8 @@ def audit_log(
     >>> report.first_mismatch, report.true_probability.round(3).tolist()
     (3, [1.0, 1.0, 0.41])
     """
-    rows = ClassInterface(exact_class(H)).layout.read(X)
+    interface = ClassInterface(exact_class(H))
+    rows = interface.layout.read(X)
     if probability is None and weight is None:
         raise ValueError("a log needs probability or weight, one entry per row")
     if not len(rows):
@@ -233,7 +234,7 @@ def audit_log(
     true_gap, true_chance = np.full((2, len(rows)), math.nan)
     mismatch, explanation = np.zeros(len(rows), np.bool_), None
     if rule is None:
-        ClassInterface(H).check(rows)
+        interface.check(rows)
     elif sees_step(rule):
         stepping = StepReplay(H, rule, rows, queries, tariff)
         steps = (stepping.advance() for _ in range(len(rows)))

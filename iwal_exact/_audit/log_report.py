@@ -2,36 +2,25 @@
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
 from hypothesis_classes import Solution
 from hypothesis_classes._support import BoolArray, FloatArray, IntArray
 
-from .output import WORST_SHOWN, ratio_distance, report_json, text_table
+from .output import WORST_SHOWN, Report, ratio_distance, text_table
 
 if TYPE_CHECKING:
-    import pandas as pd
     from matplotlib.figure import Figure
 
-_COLUMNS = (
-    "k",
-    "queried",
-    "weight",
-    "probability",
-    "true_probability",
-    "probability_ratio",
-    "true_gap",
-    "mismatch",
-)
 # The sum of weights is too far from the rows seen if it is off by this factor, or by both this
 # share and this many of its own standard errors.
 _WORST_FACTOR, _WORST_SHARE, _WORST_ERRORS = 2, 0.1, 4
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class LogReport:
+class LogReport(Report):
     """Another program's log beside the exact algorithm. Each array has an entry per row.
 
     Attributes
@@ -50,6 +39,11 @@ class LogReport:
     explanation : str or None
         A known mistake that reproduces every logged probability, if there is one.
     """
+
+    _COLUMNS: ClassVar[tuple[str, ...]] = (
+        *("k", "queried", "weight", "probability", "true_probability", "probability_ratio"),
+        *("true_gap", "mismatch"),
+    )
 
     queried: BoolArray
     weight: FloatArray
@@ -130,19 +124,6 @@ class LogReport:
             "minimiser": str(self.solution.hypothesis),
             "minimiser_loss": float(self.solution.loss),
         }
-
-    def to_frame(self) -> "pd.DataFrame":
-        """The per-row arrays as columns, indexed by k."""
-        import pandas as pd
-
-        return pd.DataFrame(self._columns()).set_index("k")
-
-    def to_json(self) -> str:
-        """``{"summary": ..., "steps": {column: values}}``; NaN is null, infinities are strings."""
-        return report_json(self.summary(), self._columns())
-
-    def _columns(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in _COLUMNS}
 
     def plot(self) -> "Figure":
         """Draw the sum of weights against the rows seen, and the ratio of probabilities."""

@@ -9,7 +9,13 @@ import numpy as np
 
 from hypothesis_classes import HypothesisClass
 from hypothesis_classes._driver import NO_CHALLENGER, ClassInterface, CostMapping
-from hypothesis_classes._support import Codes, IntArray, whole_number
+from hypothesis_classes._support import (
+    Codes,
+    IntArray,
+    progress_bar,
+    showing_progress,
+    whole_number,
+)
 
 from .._stream.algorithm import step as kernels
 from .._stream.algorithm.coins import Coins
@@ -45,12 +51,14 @@ class Truth(NamedTuple):
 
 
 class Claim(NamedTuple):
-    """The other oracle's answers there. `rival_loss` is None if it failed to disagree."""
+    """The audited oracle's answers at that row. `rival_loss` is None if it failed to disagree."""
 
     loss: int
     prediction: int
     rival_loss: int | None
     refused: bool = False
+    members: bool = True  # every model that it returned is one of H's own
+    outside: bool = False  # no member predicts as its h_k does
 
 
 def _positions(steps: int | Iterable[int] | None, n_rows: int) -> IntArray:
@@ -85,12 +93,13 @@ def _same_sample(truths: Iterator[Truth]) -> Iterator[list[Truth]]:
 
 
 class Questions:
-    """Puts the steps that share one sample to the other oracle."""
+    """Calls the audited oracle for the steps that share one sample."""
 
     def __init__(
         self, oracle: OracleFunction, history: History, tariff: Tariff, truths: list[Truth]
     ) -> None:
-        self._oracle, self._classes, self._truths = oracle, history.H.labels, truths
+        self._oracle, self._H, self._truths = oracle, history.H, truths
+        self._classes, self._tariff, self._member = history.H.labels, tariff, True
         size = self._size = truths[0].size
         self._labels, self._weights = history.labels[:size], history.weights[:size]
         self._copies = tariff.copies(self._labels, self._weights)
@@ -112,6 +121,7 @@ class Questions:
             model = model_in(answer, forbid is not None)
             if model is None:
                 return None
+            self._member &= ClassInterface(self._H).surely_holds(model)
             return predicted(model, _tables.fresh(self._table), self._classes)
         except Exception as error:
             wanted = "h_k" if forbid is None else "the challenger"
@@ -122,7 +132,11 @@ class Questions:
         positions, labels, weights = self._copies
         return int(weights @ (predictions[positions] != labels))
 
-    def claims(self) -> Iterator[tuple[Truth, Claim]]:
+    def _no_member_predicts(self, predictions: Codes) -> bool:
+        closest = self._H.minimize(self._table, self._classes.decode(predictions))
+        return closest is not None and closest.loss > 0
+
+    def claims(self, last: int) -> Iterator[tuple[Truth, Claim]]:
         """Its answers at each step. On an empty sample every member is a minimiser."""
         if not self._size:
             yield from ((truth, Claim(0, truth.prediction, truth.gap)) for truth in self._truths)
@@ -131,16 +145,20 @@ class Questions:
         if best is None:
             yield from ((t, Claim(t.loss, t.prediction, None, True)) for t in self._truths)
             return
-        loss = self._loss(best)
+        loss, member, final = self._loss(best), self._member, self._truths[-1]
+        # This takes a solve from scratch, so it is tried only on the last h_k, if that has failed.
+        failed = loss - final.loss > self._tariff.doubt(self._size)
+        outside = (
+            failed and final.position == last and not member and self._no_member_predicts(best)
+        )
         for index, truth in enumerate(self._truths, self._size):
-            label, self._refused = int(best[index]), False
-            if truth.gap == NO_CHALLENGER and label == truth.prediction:
-                yield truth, Claim(loss, label, NO_CHALLENGER)
-                continue
-            forbid = _tables.one_row(self._table, index), self._classes.classes[label]
-            rival = self._ask(truth.position + 1, forbid)
-            rival_loss = None if rival is None or rival[index] == label else self._loss(rival)
-            yield truth, Claim(loss, label, rival_loss, self._refused)
+            label, self._refused, self._member = int(best[index]), False, member
+            rival_loss: int | None = NO_CHALLENGER
+            if truth.gap != NO_CHALLENGER or label != truth.prediction:
+                forbid = _tables.one_row(self._table, index), self._classes.classes[label]
+                rival = self._ask(truth.position + 1, forbid)
+                rival_loss = None if rival is None or rival[index] == label else self._loss(rival)
+            yield truth, Claim(loss, label, rival_loss, self._refused, self._member, outside)
 
 
 def _ratio(true_weight: int, weight: int) -> float:
@@ -150,7 +168,7 @@ def _ratio(true_weight: int, weight: int) -> float:
     return 0.0 if not weight else true_weight / weight if true_weight else math.inf
 
 
-def _without_doubt(claim: Claim, truth: Truth, doubt: int) -> Claim:
+def _ignoring_rounding(claim: Claim, truth: Truth, doubt: int) -> Claim:
     """The claim, with the exact losses in place of any that only rounding tells from them."""
     rival, same_label = claim.rival_loss, claim.prediction == truth.prediction
     if abs(claim.loss - truth.loss) <= doubt:
@@ -168,7 +186,7 @@ def _judge(
 ) -> Step:
     forbidden, unit, gap_unit = claim.prediction, float(tariff.unit), tariff.gap_unit
     if not tariff.exact:
-        claim = _without_doubt(claim, truth, tariff.doubt(truth.size))
+        claim = _ignoring_rounding(claim, truth, tariff.doubt(truth.size))
     k, rival_loss = truth.position + 1, claim.rival_loss
     # Its challenger is held to the optimum under the constraint that it was really given.
     same_label = claim.prediction == truth.prediction
@@ -200,7 +218,8 @@ def _judge(
         probability_ratio=_ratio(true_weight, weight),
         queried=queried,
         coin_differs=kernels.coin_asks(coin, weight) != queried,
-        outside_class=claim.loss < least_loss or rival_excess < 0,
+        outside_class=claim.outside or claim.loss < least_loss or rival_excess < 0,
+        members=claim.members,
         refused=claim.refused,
     )
 
@@ -242,7 +261,7 @@ def audit(
     steps : int or iterable of int, optional
         For a slow oracle: how many evenly spaced steps to audit, or their k. By default all.
     progress : bool, default False
-        Show a progress bar.
+        Show a progress bar if the audit is slow.
     costs : mapping, optional
         ``{(true label, predicted label): cost}``, which the oracle is meant to minimise. It must
         know them itself: the weights that it gets are the sampling weights alone.
@@ -262,8 +281,8 @@ def audit(
     2
     """
     oracle = checked_function("oracle", oracle)
-    X = _tables.indexable(X, exact_class(H))
-    rows, labels = ClassInterface(H).layout.read(X), H.labels.encode(y)
+    X = _tables.indexable(X)
+    rows, labels = ClassInterface(exact_class(H)).layout.read(X), H.labels.encode(y)
     if len(labels) != len(rows):
         raise ValueError(f"y has {len(labels)} labels, but X has {len(rows)} rows")
     if not len(rows):
@@ -271,7 +290,8 @@ def audit(
     positions = _positions(steps, len(rows))
 
     learner, stop = ActiveLearner(H, own_copy(rule), seed, costs=costs), int(positions[-1]) + 1
-    learner.run(rows.part(0, stop), H.labels.decode(labels[:stop]))
+    with showing_progress(progress):
+        learner.run(rows.part(0, stop), H.labels.decode(labels[:stop]))
     sample, tariff = learner._stream.labelled(), learner._stream.tally.tariff
     queried = sample.k - 1
     kept = np.union1d(queried, positions)
@@ -286,17 +306,13 @@ def audit(
         rule_replay = StepReplay(H, rule, rows, Queries(k - 1, answered, weights), tariff)
     else:
         rule_replay = RuleReplay(rule, queried, tariff)
-    answers: Iterable[tuple[Truth, Claim]] = (
-        answer
-        for truths in _same_sample(_truths(replay, positions))
-        for answer in Questions(oracle, history, tariff, truths).claims()
-    )
-    if progress:
-        from tqdm.auto import tqdm
-
-        answers = tqdm(answers, total=len(positions), unit="step")
-    coins = Coins(learner.seed)
-    judged = [
-        _judge(t, claim, rule_replay, tariff, coins.at(t.position + 1)) for t, claim in answers
-    ]
-    return AuditReport._of(judged, history, stop, learner.n_labels, learner.seed)
+    coins, judged = Coins(learner.seed), []
+    with showing_progress(progress), progress_bar(len(positions), "step") as bar:
+        for truths in _same_sample(_truths(replay, positions)):
+            for truth, claim in Questions(oracle, history, tariff, truths).claims(stop - 1):
+                coin = coins.at(truth.position + 1)
+                judged.append(_judge(truth, claim, rule_replay, tariff, coin))
+                bar.update()
+    *columns, members = map(np.array, zip(*judged, strict=True))
+    fields: list[Any] = [*columns, history, stop, learner.n_labels, learner.seed, members]
+    return AuditReport(*fields)

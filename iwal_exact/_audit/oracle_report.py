@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -22,16 +22,15 @@ from .._stream.algorithm.step import UNIT
 from .._stream.algorithm.tally import Tariff
 from .._support.oracle_functions import OracleFunction, checked_function, model_in, predicted
 from . import tables as _tables
-from .output import WORST_SHOWN, ratio_distance, report_json, text_table
+from .output import WORST_SHOWN, Report, ratio_distance, text_table
 from .replay import costs_argument
 
 if TYPE_CHECKING:
-    import pandas as pd
     from matplotlib.figure import Figure
 
 
 class Step(NamedTuple):
-    """One audited step: the report's columns, then the label index that its h_k gave the row."""
+    """One audited step: the report's columns, its h_k's label, and whether it gave members."""
 
     k: int
     excess_loss: float
@@ -48,9 +47,7 @@ class Step(NamedTuple):
     outside_class: bool
     refused: bool
     forbidden: int
-
-
-_COLUMNS = Step._fields[:-1]
+    members: bool
 
 
 class History(NamedTuple):
@@ -131,7 +128,7 @@ class AuditCase:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class AuditReport:
+class AuditReport(Report):
     """How an oracle compared with the exact one. Each array has an entry per audited step.
 
     Attributes
@@ -152,13 +149,15 @@ class AuditReport:
     queried, coin_differs : ndarray of bool
         The exact learner's decision, and whether the same coin would have decided otherwise.
     outside_class : ndarray of bool
-        Where an answer did what no member of H can, such as beat the optimum.
+        Where an answer is proven to be outside H. False proves nothing: see `membership`.
     refused : ndarray of bool
         Where it raised ValueError on a sample of one label, which counts as failing to disagree.
     n_rows, n_labels : int
         The rows up to the last audited step, and the exact learner's labels among them.
     seed : int
     """
+
+    _COLUMNS = (*Step._fields[:-2], "membership")
 
     k: IntArray
     excess_loss: FloatArray
@@ -179,13 +178,16 @@ class AuditReport:
     n_rows: int
     n_labels: int
     seed: int
+    _members: BoolArray | bool = False  # a stored report may lack it
 
-    @classmethod
-    def _of(
-        cls, steps: list[Step], history: History, n_rows: int, n_labels: int, seed: int
-    ) -> Self:
-        fields: list[Any] = [np.array(column) for column in zip(*steps, strict=True)]
-        return cls(*fields, *[history, n_rows, n_labels, seed])
+    @property
+    def membership(self) -> AnyArray:
+        """What is proven of each step's answers: "inside" H, "outside" it, or "unknown".
+
+        They are inside if they are H's own hypotheses. One is outside if it did what no member can:
+        beat the optimum, or, as is checked for the last h_k, label its rows as no member does.
+        """
+        return np.where(self.outside_class, "outside", np.where(self._members, "inside", "unknown"))
 
     @property
     def failed(self) -> BoolArray:
@@ -195,7 +197,7 @@ class AuditReport:
 
     @property
     def exact(self) -> bool:
-        """Whether both answers were minimisers at every audited step."""
+        """Whether at every audited step both answers had the least loss, and none was outside H."""
         return not self.failed.any()
 
     def first_failure(self) -> AuditCase | None:
@@ -309,25 +311,13 @@ class AuditReport:
             "refused": int(self.refused.sum()),
             "negative_gaps": int((self.gap < 0).sum()),
             "outside_class": int(self.outside_class.sum()),
+            "unknown_membership": int((self.membership == "unknown").sum()),
             "coins_differing": int(self.coin_differs.sum()),
             "least_probability_ratio": float(self.probability_ratio.min()),
             "greatest_probability_ratio": float(self.probability_ratio.max()),
             "expected_labels": float(self.probability.sum()),
             "true_expected_labels": float(self.true_probability.sum()),
         }
-
-    def to_frame(self) -> "pd.DataFrame":
-        """The per-step arrays as columns, indexed by k."""
-        import pandas as pd
-
-        return pd.DataFrame(self._columns()).set_index("k")
-
-    def to_json(self) -> str:
-        """``{"summary": ..., "steps": {column: values}}``; NaN is null, infinities are strings."""
-        return report_json(self.summary(), self._columns())
-
-    def _columns(self) -> dict[str, AnyArray]:
-        return {name: getattr(self, name) for name in _COLUMNS}
 
     def plot(self) -> "Figure":
         """Draw its gap against the true gap, and the ratio of probabilities over time."""
@@ -352,7 +342,8 @@ class AuditReport:
             "challenger failed to disagree": "failed_challengers",
             "raised on a sample of one label": "refused",
             "negative gap": "negative_gaps",
-            "better than any member: the oracle is outside H": "outside_class",
+            "did what no member can: the oracle is outside H": "outside_class",
+            "not known to be inside H or outside it": "unknown_membership",
             "coin would have fallen differently": "coins_differing",
         }
         # The worst steps move P the most; among equals, the gap, and then the losses.

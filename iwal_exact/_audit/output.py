@@ -2,12 +2,16 @@
 
 import json
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
 from hypothesis_classes._support import AnyArray
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 WORST_SHOWN = 5
 
@@ -25,10 +29,28 @@ def json_ready(value: Any, *, name_infinities: bool = False) -> Any:
     return value
 
 
-def report_json(summary: dict[str, Any], steps: dict[str, AnyArray]) -> str:
-    """A report as JSON, in which NaN is null and the infinities are strings."""
-    report = json_ready({"summary": summary, "steps": steps}, name_infinities=True)
-    return json.dumps(report, allow_nan=False)
+class Report(ABC):
+    """Totals, and an array for each of `_COLUMNS` with an entry per step."""
+
+    _COLUMNS: ClassVar[tuple[str, ...]]
+
+    @abstractmethod
+    def summary(self) -> dict[str, Any]:
+        """The totals, by name."""
+
+    def _columns(self) -> dict[str, AnyArray]:
+        return {name: getattr(self, name) for name in self._COLUMNS}
+
+    def to_frame(self) -> "pd.DataFrame":
+        """The per-step arrays as columns, indexed by k."""
+        import pandas as pd
+
+        return pd.DataFrame(self._columns()).set_index("k")
+
+    def to_json(self) -> str:
+        """``{"summary": ..., "steps": {column: values}}``; NaN is null, infinities are strings."""
+        report = {"summary": self.summary(), "steps": self._columns()}
+        return json.dumps(json_ready(report, name_infinities=True), allow_nan=False)
 
 
 def text_table(columns: Mapping[str, Sequence[Any]]) -> list[str]:

@@ -87,12 +87,10 @@ class StepReplay:
         self._rows = self._each_row(rows)
 
     def _each_row(self, rows: Rows) -> Iterator[tuple[AnyArray, Table, int]]:
-        for block in ClassInterface(self.stream.H).blocks(rows):
+        interface = ClassInterface(self.stream.H)
+        for block in interface.blocks(rows):
             cells = Table(block)
-            yield from (
-                (row, cells, at)
-                for at, row in enumerate(ClassInterface(self.stream.H).encode(block))
-            )
+            yield from ((row, cells, at) for at, row in enumerate(interface.encode(block)))
 
     def advance(self, claimed: Claimed | None = None) -> tuple[Step, int, int]:
         """Consume the next row as the history did. Returns it, and its two `weights`."""
@@ -126,7 +124,7 @@ class OracleReplay:
 
     def __init__(self, H: HypothesisClass, rows: Rows, sample: Queries, tariff: Tariff) -> None:
         self.tally = Tally(H, tariff)
-        self.oracle, self._H, self._rows = self.tally.oracle, H, rows
+        self.oracle, self._interface, self._rows = self.tally.oracle, ClassInterface(H), rows
         self._queried, self._labels, self._weights = sample
 
     def visit(self, positions: IntArray) -> Iterator[tuple[int, int, AnyArray]]:
@@ -135,12 +133,12 @@ class OracleReplay:
         At each, `oracle` holds exactly that sample.
         """
         added = 0
-        for block in ClassInterface(self._H).blocks(self._rows):
+        for block in self._interface.blocks(self._rows):
             span = [block.start, block.start + len(block)]
             first, last = np.searchsorted(positions, span)
             if first == len(positions):
                 return
-            encoded = ClassInterface(self._H).encode(block)
+            encoded = self._interface.encode(block)
             visited = positions[first:last]
             sizes = np.searchsorted(self._queried, visited)
             for position, size in zip(visited.tolist(), sizes.tolist(), strict=True):

@@ -6,20 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from hypothesis_classes import HypothesisClass
 from hypothesis_classes._data import Rows, as_pandas, is_frame, is_pandas, opened
-from hypothesis_classes._driver import ClassInterface
 from hypothesis_classes._support import IntArray
 
 
-def indexable(X: Any, H: HypothesisClass) -> Any:
+def indexable(X: Any) -> Any:
     """`X` with all its columns and their names, as something that `take` can pick rows from."""
     container = None if type(X) in (np.ndarray, np.recarray) else opened(X)
-    if hasattr(X, "to_dicts"):  # oracles have always been given a polars frame as dicts
-        ClassInterface(H).layout.read(
-            X
-        )  # in which a column that it lacks would pass for missing cells
-        return X.to_dicts()
     if is_pandas(container, "Series"):
         return container
     if container is not None:

@@ -45,7 +45,26 @@ def checked_arguments(arguments: str | Sequence[str]) -> list[str]:
                 f"arguments: {word!r} is refused, so that Vowpal Wabbit never listens on a "
                 f"socket or opens a file; the options allowed are {allowed}"
             )
+    _check_clipping(option_values(checked))
     return checked
+
+
+def option_values(arguments: Sequence[str]) -> dict[str, str]:
+    """Checked arguments by option; a switch has the empty value."""
+    return {name: value for name, _, value in (word.partition("=") for word in arguments)}
+
+
+def _check_clipping(given: dict[str, str]) -> None:
+    """Given one bound, Vowpal Wabbit leaves the other at 0, where the label changes."""
+    bounds = "--min_prediction", "--max_prediction"
+    if given.keys().isdisjoint(bounds):
+        return
+    low, high = (np.float32(given.get(name, "0")) for name in bounds)
+    if not low < 0 < high:
+        raise ValueError(
+            "arguments: give both --min_prediction, below 0, and --max_prediction, above 0, or "
+            f"neither; scores clipped to [{low:g}, {high:g}] cannot learn both labels"
+        )
 
 
 def start(command: Sequence[str]) -> Any:

@@ -15,10 +15,9 @@ from .._audit.log_report import LogReport
 from .._stream.algorithm.rules import IWAL
 from .._stream.algorithm.step import UNIT, mean_gap
 from .._stream.algorithm.stream import WEIGHT_UNIT
+from ._input import option_values
 from ._model import OnlineModel, linear_arguments
 from ._simulation import Simulation, simulate
-
-_OWN_COLUMNS = ("excess_loss", "gap", "implied_probability")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,6 +39,8 @@ class SimulationReport(LogReport):
         and from `probability` by Vowpal Wabbit's formula alone.
     simulation : Simulation
     """
+
+    _COLUMNS = (*LogReport._COLUMNS, "excess_loss", "gap", "implied_probability")
 
     excess_loss: FloatArray
     gap: FloatArray
@@ -69,9 +70,6 @@ class SimulationReport(LogReport):
             ),
         }
 
-    def _columns(self) -> dict[str, Any]:
-        return super()._columns() | {name: getattr(self, name) for name in _OWN_COLUMNS}
-
     def __repr__(self) -> str:
         return f"SimulationReport({self.n_rows:,} rows, {self.n_labels:,} labels)"
 
@@ -88,16 +86,13 @@ class SimulationReport(LogReport):
 
 
 def _initial_t(arguments: Sequence[str]) -> float:
-    """Where its count of weights starts: by default at 1 if the update is a plain one."""
-    given = {name: value for name, _, value in (word.partition("=") for word in arguments)}
-    plain = given.keys() & {"--sgd", "--invariant"} and not given.keys() & {
-        "--adaptive",
-        "--normalized",
-    }
+    """The value of ``--initial_t``, whose default is 1 without adaptive or normalized updates."""
+    given = option_values(arguments)
+    plain = {"--sgd", "--invariant"} & {*given} and not {"--adaptive", "--normalized"} & {*given}
     return float(given.get("--initial_t", bool(plain)))
 
 
-def _its_steps(
+def _online_steps(
     H: Halfspaces, arguments: Sequence[str], rows: Codes, labels: Codes, weights: FloatArray
 ) -> tuple[FloatArray, list[Hypothesis]]:
     """Its reverting weight at each row, and its model after each query.
@@ -177,7 +172,7 @@ def audit_simulation(
     )
     rule = IWAL(mellowness) if rule is None else rule
     history = H.encode(rows), H.labels.encode(y), run.weight
-    reverting, members = _its_steps(H, checked, *history)
+    reverting, members = _online_steps(H, checked, *history)
     gaps, excess = _exact_steps(H, *history, members)
     gap = reverting / np.maximum(_initial_t(checked) + run.weight.cumsum() - run.weight, 1)
     true_gap = np.array([mean_gap(each, k) for k, each in enumerate(gaps.tolist(), 1)])

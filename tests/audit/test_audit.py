@@ -4,12 +4,13 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from sklearn.linear_model import LogisticRegression
 
-from hypothesis_classes import Candidates, Grid, Stumps, Trees
+from hypothesis_classes import Candidates, Grid, Halfspaces, Stumps, Trees
 from iwal_exact import IWAL, ActiveLearner, Paced, Passive, audit
-from iwal_exact.approximate import CustomOracle
+from iwal_exact.approximate import CustomOracle, ForcedRefit
 from tests import oracles
 from tests.naive import algorithm
 from tests.oracles import MEMBERS, Cut, H, problem
@@ -310,3 +311,42 @@ def test_refusing_one_label_fails_its_own_case():
     case = audit(logistic, H, X, y, RULE, seed=0, steps=[2]).first_failure()
     assert not case.passes(logistic)
     assert case.passes(H.minimize)
+
+
+def test_membership_is_inside_only_for_the_classs_own_hypotheses():
+    assert set(audit(own(H), H, X, y, RULE, 0, steps=5).membership) == {"inside"}
+    report = audit(oracles.exact, H, X, y, RULE, 0, steps=5)
+    assert report.exact
+    assert report.to_frame().membership.tolist() == ["unknown"] * 5
+    assert report.summary()["unknown_membership"] == 5
+
+    def foreign_challenger(X, y, w, forbid):
+        return (oracles.exact if forbid else own(H))(X, y, w, forbid)
+
+    assert set(audit(foreign_challenger, H, X, y, RULE, 0, steps=5).membership) == {"unknown"}
+    del vars(report)["_members"]
+    assert set(pickle.loads(pickle.dumps(report)).membership) == {"unknown"}
+
+
+@pytest.mark.parametrize(("width", "verdict"), [(2, "unknown"), (7, "outside")])
+def test_a_model_that_never_beats_the_optimum_can_still_be_proven_outside(width, verdict):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(80, width))
+    y = (X[:, 0] > 0) ^ (rng.random(80) < 0.3)
+    lines = Halfspaces.from_data(X, [False, True], max_columns=2)
+    logistic = ForcedRefit(LogisticRegression(), lines.classes)
+    report = audit(logistic, lines, lines.rounded(X), y, Passive(), 0, steps=1)
+    assert min(report.excess_loss[0], report.challenger_excess_loss[0]) > 0
+    assert report.membership.tolist() == [verdict]
+
+
+def test_an_oracle_gets_a_polars_frame_as_a_pandas_one():
+    frame, kinds = pl.DataFrame({"a": X[:30, 0], "b": X[:30, 1]}), set()
+    stumps = Stumps(Grid.from_data(frame), [0, 1])
+
+    def oracle(X, y, w, forbid):
+        kinds.add((type(X), forbid and type(forbid[0])))
+        return stumps.minimize(X, y, w, forbid=forbid)
+
+    assert audit(oracle, stumps, frame, y[:30], RULE, 0).exact
+    assert kinds == {(pd.DataFrame, None), (pd.DataFrame, pd.Series)}

@@ -90,3 +90,19 @@ def test_features_are_learned_as_at_any_scale_or_refused(arguments, safe, overfl
     for scale in overflowing:
         with pytest.raises(ValueError, match="overflow"):
             simulate(X * scale, y, [False, True], **options)
+
+
+@pytest.mark.parametrize(
+    "bounds", [(-2, None), (None, 2), (0, 1), (-1, 0), (1, 2), (1, -1), (-1, 1e-60), ("nan", 1)]
+)
+def test_clipping_that_shuts_out_a_label_is_refused(bounds, started):
+    options = zip(("min", "max"), bounds, strict=True)
+    arguments = [f"--{end}_prediction={bound}" for end, bound in options if bound is not None]
+    with pytest.raises(ValueError, match="give both --min_prediction"):
+        simulate(X, y, [0, 1], arguments=arguments)
+    assert not started
+
+
+def test_clipping_on_both_sides_learns():
+    run = simulate(X, y, [0, 1], seed=1, arguments="--min_prediction -2 --max_prediction 2")
+    assert (run.predict(X) == y).mean() > 0.8
