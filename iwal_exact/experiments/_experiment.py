@@ -10,7 +10,7 @@ import numpy as np
 from hypothesis_classes import HypothesisClass
 from hypothesis_classes._data import Labels
 from hypothesis_classes._driver import CostMapping, Costs
-from hypothesis_classes._support import whole_number
+from hypothesis_classes._support import progress_bar, showing_progress, whole_number
 
 from .._support.fingerprint import fingerprint
 from ..problems import Problem
@@ -23,7 +23,6 @@ from ._workers import Job, in_this_process, with_dask, with_joblib
 if TYPE_CHECKING:
     import pandas as pd
 
-_BAR = "{l_bar}{bar}| {n:.2f}/{total} runs [{elapsed}<{remaining}]"
 _FIRST_POINT = 10
 _MOST_POINTS = _MOST_SEEDS = 10**6
 
@@ -112,7 +111,7 @@ def _plan(
 
 
 def _keys(jobs: list[Job]) -> list[str]:
-    """What each job's result is kept under. Names play no part, so they cannot mislead."""
+    """Each job's key in the store: a digest of its inputs, without their names."""
     known: dict[int, str] = {}
 
     def digest(value: Any, what: str) -> str:
@@ -137,17 +136,14 @@ def _finish(
     jobs: list[Job], workers: int, client: Any, store: Store | None, progress: bool
 ) -> dict[int, Curves]:
     """Each job's result, from the store or else by running it."""
-    from tqdm.auto import tqdm
-
     keys = _keys(jobs) if store else []
     kept = enumerate(map(store.load, keys)) if store else ()
     results = {index: curves for index, curves in kept if curves is not None}
     left = {index: job for index, job in enumerate(jobs) if index not in results}
-    style: dict[str, Any] = {"bar_format": _BAR, "miniters": 0, "disable": not progress}
-    with tqdm(total=len(jobs), initial=len(results), **style) as bar:
+    with showing_progress(progress), progress_bar(len(jobs), "run", len(results)) as bar:
 
         def report(share: float) -> None:
-            bar.update(len(results) + share - bar.n)
+            bar.set_status(f"{share:.0%} of the next")
 
         if client is not None:
             runs = with_dask(left, client)
@@ -158,7 +154,7 @@ def _finish(
                 results[index] = curves
                 if store:
                     store.save(keys[index], curves)
-                report(0)
+                bar.update()
     return results
 
 
@@ -202,7 +198,7 @@ def run_experiment(
         Keep each finished run here, and reuse those whose data, class, rule, budget, costs,
         seed and points are unchanged.
     progress : bool, default True
-        Show a progress bar.
+        Show a progress bar if the runs are slow.
 
     Returns
     -------
@@ -248,12 +244,12 @@ def run_experiment(
     if client is not None and workers != 1:
         raise ValueError("give workers or client, not both")
 
-    prices = _costs_by_setting(costs, named_settings)
+    setting_costs = _costs_by_setting(costs, named_settings)
 
     jobs: list[Job] = []
     for name, setting in named_settings.items():
         stops = _points(wanted, _stream_length(name, setting, rows))
-        jobs += _plan(named_learners, name, setting, seed_list, stops, prices[name])
+        jobs += _plan(named_learners, name, setting, seed_list, stops, setting_costs[name])
     results = _finish(jobs, workers, client, None if folder is None else Store(folder), progress)
     records = [
         [job.setting_name, job.learner_name, job.trial.seed, *point]

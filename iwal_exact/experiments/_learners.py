@@ -14,7 +14,7 @@ from .._stream.learner import DEFAULT_RULE
 
 @dataclass(frozen=True)
 class Pooled:
-    """What a pool has in place of a rule."""
+    """Marks a trial as a pool with this guide; a stream's trial holds its rule instead."""
 
     guide: Any
 

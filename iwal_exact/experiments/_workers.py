@@ -44,16 +44,16 @@ def in_this_process(jobs: Mapping[int, Job], report: Report) -> Finished:
 
 
 def with_joblib(jobs: Mapping[int, Job], workers: int) -> Finished:
-    """The same from other processes."""
+    """As `in_this_process`, in worker processes."""
     from joblib import Parallel, delayed
 
-    # Batches would hold finished runs back from the disk.
-    parallel = Parallel(workers, return_as="generator_unordered", batch_size=1)
+    # Each run must reach the disk as it finishes: so no batches, and a backend that can yield.
+    parallel = Parallel(workers, "loky", "generator_unordered", batch_size=1, require=None)
     yield from parallel(delayed(_task(index, job))(job.setting) for index, job in jobs.items())
 
 
 def with_dask(jobs: Mapping[int, Job], client: Any) -> Finished:
-    """The same from a cluster, to which each setting is sent once."""
+    """As `in_this_process`, on a cluster, to which each setting is sent once."""
     distributed, dask = require("distributed", "dask"), require("dask", "dask")
     if not isinstance(client, distributed.Client):
         raise TypeError(f"client must be a dask.distributed.Client, got {type(client).__name__}")

@@ -1,5 +1,6 @@
 import functools
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -113,8 +114,11 @@ def mixed_run(**options):
     return run(learners, {"problem": PROBLEM, "table": frame_table()}, **options)
 
 
-def test_two_processes_give_identical_results():
-    pd.testing.assert_frame_equal(mixed_run(workers=2), mixed_run(), check_exact=True)
+def test_two_processes_give_identical_results_whatever_joblib_is_set_to():
+    expected = mixed_run()
+    for config in {}, {"backend": "multiprocessing"}, {"require": "sharedmem"}:
+        with joblib.parallel_config(**config):
+            pd.testing.assert_frame_equal(mixed_run(workers=2), expected, check_exact=True)
 
 
 class OnOneThread:
@@ -146,10 +150,12 @@ def test_a_dask_cluster_gives_identical_results(tmp_path):
 
 
 def test_progress_counts_runs_and_moves_within_them(capsys, monkeypatch):
-    monkeypatch.setattr("tqdm.auto.tqdm", functools.partial(tqdm, mininterval=0))
+    bar = functools.partial(tqdm, mininterval=0)
+    monkeypatch.setattr("hypothesis_classes._support.progress._bar_class", lambda _process: bar)
+    monkeypatch.setattr("hypothesis_classes._support.progress.QUIET_SECONDS", 0)
     run(progress=True, points=[100])
     shown = capsys.readouterr().err
-    assert all(f"{runs}/2 runs" in shown for runs in ("0.10", "1.10", "2.00"))
+    assert all(text in shown for text in ("0/2", "10% of the next", "1/2", "2/2"))
     run()
     assert capsys.readouterr().err == ""
 
