@@ -5,12 +5,14 @@ Importing this module needs the ``sklearn`` extra.
 
 import warnings
 from collections.abc import Callable, Hashable, Iterable, Mapping
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self, TypeAlias
 
 import numpy as np
 
 from hypothesis_classes import Grid, Hypothesis, HypothesisClass
 from hypothesis_classes._data import Layout, Names, Rows, as_objects, weight_sequence
+from hypothesis_classes._driver import ClassInterface
 from hypothesis_classes._support import AnyArray, require, whole_number
 
 from ._stream.algorithm.pacing import Paced
@@ -37,51 +39,41 @@ _Kind: TypeAlias = str | Callable[[Grid, list[Any]], HypothesisClass]
 _ClassWeight: TypeAlias = Mapping[Any, float] | str | None
 
 
-class _GridClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+@dataclass(eq=False, repr=False)
+class _Parameters:
+    """The constructor's arguments, which scikit-learn reads from its signature."""
+
+    kind: _Kind = "trees"
+    _: KW_ONLY
+    depth: int | None = None
+    count: int | None = None
+    max_tests: int | None = None
+    length: int | None = None
+    max_points: int | None = None
+    solver: str | None = None
+    time_limit: float | None = None
+    bins: int | None = 32
+    categorical: Iterable[Hashable] = ()
+    binning: str = "balanced"
+    grid: Grid | None = None
+    class_weight: _ClassWeight = None
+
+
+class _GridClassifier(_Parameters, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """What both estimators share: checking input, building the class, and predicting."""
 
     hypothesis_: Hypothesis
     hypothesis_class_: HypothesisClass
     # scikit-learn remembers only names that are strings.
     _names: Names | None = None
-    # For estimators that were pickled without these parameters.
-    binning = "quantile"
-    class_weight: _ClassWeight = None
 
-    def __init__(
-        self,
-        kind: _Kind = "trees",
-        *,
-        depth: int | None = None,
-        count: int | None = None,
-        max_tests: int | None = None,
-        length: int | None = None,
-        max_points: int | None = None,
-        solver: str | None = None,
-        time_limit: float | None = None,
-        bins: int | None = 32,
-        categorical: Iterable[Hashable] = (),
-        binning: str = "balanced",
-        grid: Grid | None = None,
-        class_weight: _ClassWeight = None,
-    ) -> None:
-        self.kind = kind
-        self.depth = depth
-        self.count = count
-        self.max_tests = max_tests
-        self.length = length
-        self.max_points = max_points
-        self.solver = solver
-        self.time_limit = time_limit
-        self.bins = bins
-        self.categorical = categorical
-        self.binning = binning
-        self.grid = grid
-        self.class_weight = class_weight
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # A stored estimator without this parameter binned by quantile.
+        super().__setstate__({"binning": "quantile"} | state)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
         tags.classifier_tags.multi_class = self.kind != "scorecards"
         # Some kinds predict at most two labels. And under lopsided class weights an exact minimiser
         # still gives a pure leaf to a light class, which scikit-learn's own trees avoid only when
@@ -100,7 +92,7 @@ class _GridClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         reader = Layout()
         if not reset and isinstance(X, list | tuple) and X and hasattr(X[0], "keys"):
             # The keys of dicts have no order for scikit-learn to check.
-            reader = self.hypothesis_class_._layout if names is None else fitted
+            reader = ClassInterface(self.hypothesis_class_).layout if names is None else fitted
         rows = reader.read(X)
         if rows.flat or not (len(rows) and rows.width):
             # scikit-learn refuses these shapes, in the words that its users know.
@@ -155,7 +147,7 @@ class _GridClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """
         validation.check_is_fitted(self)
         rows = self._checked_rows(X, reset=False)
-        predictions = self.hypothesis_class_._predict(self.hypothesis_, rows)
+        predictions = ClassInterface(self.hypothesis_class_).predict(self.hypothesis_, rows)
         return np.asarray(predictions, self.classes_.dtype)
 
 
@@ -238,6 +230,7 @@ class ExactClassifier(_GridClassifier):
         return self
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class ActiveClassifier(_GridClassifier):
     """The active learner, streamed over a labelled table to see what it would ask and learn.
 
@@ -246,9 +239,9 @@ class ActiveClassifier(_GridClassifier):
 
     Parameters
     ----------
-    kind, depth, count, max_tests, length, max_points, solver, time_limit, bins, categorical, grid
+    kind, depth, count, max_tests, length, max_points, solver, time_limit
+    bins, categorical, binning, grid
         As in `ExactClassifier`.
-    binning : {"quantile", "balanced"}, default "quantile"
     class_weight : dict or "balanced", optional
         As in `ExactClassifier`; it steers the queries too. `partial_fit` needs a dict.
     rule : IWAL, Passive, Paced or any rule, optional
@@ -279,46 +272,10 @@ class ActiveClassifier(_GridClassifier):
     True
     """
 
-    def __init__(
-        self,
-        kind: _Kind = "trees",
-        *,
-        depth: int | None = None,
-        count: int | None = None,
-        max_tests: int | None = None,
-        length: int | None = None,
-        max_points: int | None = None,
-        solver: str | None = None,
-        time_limit: float | None = None,
-        bins: int | None = 32,
-        categorical: Iterable[Hashable] = (),
-        binning: str = "quantile",
-        grid: Grid | None = None,
-        class_weight: _ClassWeight = None,
-        rule: AnyRule | None = None,
-        budget: int | None = None,
-        shuffle: bool = True,
-        random_state: int | np.random.RandomState | None = None,
-    ) -> None:
-        super().__init__(
-            kind,
-            depth=depth,
-            count=count,
-            max_tests=max_tests,
-            length=length,
-            max_points=max_points,
-            solver=solver,
-            time_limit=time_limit,
-            bins=bins,
-            categorical=categorical,
-            binning=binning,
-            grid=grid,
-            class_weight=class_weight,
-        )
-        self.rule = rule
-        self.budget = budget
-        self.shuffle = shuffle
-        self.random_state = random_state
+    rule: AnyRule | None = None
+    budget: int | None = None
+    shuffle: bool = True
+    random_state: int | np.random.RandomState | None = None
 
     def _start(self, X: Any, y: AnyArray, classes: AnyArray, default_rule: AnyRule) -> None:
         by_class = self._class_weights(classes, y, None)

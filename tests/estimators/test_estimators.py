@@ -9,6 +9,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils import get_tags
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.estimator_checks import (
     check_dataframe_column_names_consistency,
@@ -214,17 +215,26 @@ def test_bad_class_weights_are_named(estimator, class_weight, words):
         estimator(class_weight=class_weight).fit([[0], [1]], [0, 1])
 
 
-def test_only_the_exact_estimator_bins_evenly_by_default_and_not_from_an_old_pickle():
+def test_bins_are_balanced_by_default_but_not_in_a_pickle_without_the_parameter():
     X = np.maximum(np.arange(-180.0, 20), 0)[:, None]
     y = X[:, 0] > 9
     old = ExactClassifier("stumps", bins=8)
     del old.binning, old.class_weight
+    old = pickle.loads(pickle.dumps(old))
     assert "binning='quantile'" in repr(old)
     models = {
-        "balanced": [ExactClassifier(bins=8), ActiveClassifier(bins=8, binning="balanced")],
-        "quantile": [ActiveClassifier(bins=8), old, clone(old)],
+        "balanced": [ExactClassifier(bins=8), ActiveClassifier(bins=8)],
+        "quantile": [ActiveClassifier(bins=8, binning="quantile"), old, clone(old)],
     }
     grids = {binning: Grid.from_data(X, 8, binning=binning) for binning in models}
     assert grids["balanced"] != grids["quantile"]
     for binning, grid in grids.items():
         assert all(model.fit(X, y).hypothesis_class_.grid == grid for model in models[binning])
+
+
+@pytest.mark.parametrize("estimator", ESTIMATORS)
+def test_the_tags_admit_the_text_and_categories_that_fit_takes(estimator):
+    tags = get_tags(estimator).input_tags
+    assert (tags.string, tags.categorical) == (True, True)
+    X = pd.DataFrame({"text": list("aabb"), "category": pd.Categorical(list("uvuv"))})
+    assert clone(estimator).fit(X, [0, 1, 1, 0]).predict(X).tolist() == [0, 1, 1, 0]
