@@ -90,7 +90,8 @@ def disagreement_coefficient(
             f"max_size={max_size:,}: use fewer bins or simpler rules, or pass max_size=None to "
             "wait for one exact solve per distinct row"
         )
-    table = ClassInterface(H).layout.read(X)
+    interface = ClassInterface(H)
+    table = interface.layout.read(X)
     if not len(table):
         raise ValueError("X has no rows")
     labels = H.labels.encode(
@@ -98,7 +99,7 @@ def disagreement_coefficient(
     )
     if len(labels) != len(table):
         raise ValueError(f"h gave {len(labels)} predictions for {len(table)} rows")
-    rows, labels, counts = _merged(ClassInterface(H).encode(table), labels)
+    rows, labels, counts = _merged(interface.encode(table), labels)
 
     oracle = H.oracle()
     oracle.add_many(rows, labels, counts)

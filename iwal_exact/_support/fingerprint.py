@@ -1,7 +1,6 @@
 """A digest of a value that is the same in every process, and changes when the value does.
 
-Pickles will not do: they name a function without its code, and vary between processes. Nor will
-joblib.hash or dask.tokenize, which are built on them, and miss an edit to an imported function.
+A pickle, and so any hash of one, names a function without its code and varies between processes.
 """
 
 import copyreg
@@ -19,6 +18,7 @@ import numpy as np
 
 from hypothesis_classes import HypothesisClass
 from hypothesis_classes._data import is_pandas
+from hypothesis_classes._driver import ClassInterface
 from hypothesis_classes._support import first_name
 
 _OWN_PACKAGES = ("hypothesis_classes", "iwal_exact")
@@ -139,7 +139,7 @@ def _parts(value: Any) -> Any:
         columns = [(name, str(cells.dtype), cells.to_numpy()) for name, cells in value.items()]
         return value.index.to_numpy(), columns
     if isinstance(value, HypothesisClass) and _package(type(value).__module__) in _OWN_PACKAGES:
-        return (value._arguments(),)
+        return (ClassInterface(value).arguments(),)
     return _reduced(value)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from hypothesis_classes import Grid, Hypothesis, HypothesisClass, Optimum, Oracle
 from hypothesis_classes._data import ColumnType, Layout, Names, Rows, scale_weights
-from hypothesis_classes._driver import GridInterface
+from hypothesis_classes._driver import ClassInterface, GridInterface
 from hypothesis_classes._support import AnyArray, Codes, FloatArray, IntArray
 
 from .._stream.algorithm.batches import stack_cells
@@ -19,7 +19,7 @@ from .._stream.algorithm.stream import WEIGHT_UNIT
 from .._support.fingerprint import fingerprint
 
 
-class Cells(np.ndarray[Any, Any]):
+class TableArray(np.ndarray[Any, Any]):
     """Raw cells that remember their columns, so that a model gets the caller's kind of table."""
 
     names: Names | None
@@ -48,7 +48,7 @@ class Columns:
 
 @dataclass(frozen=True, eq=False)
 class Guess(Hypothesis):
-    """A hypothesis that no proof stands behind. Two are equal if their fitted models are alike."""
+    """A hypothesis that is not proven optimal. Two are equal if their fitted models are."""
 
     owner: "Approximate" = field(repr=False)
     columns: Columns = field(repr=False)
@@ -69,14 +69,15 @@ class Guess(Hypothesis):
         return fingerprint((self.owner.classes, self.columns.grid, own), "the hypothesis")
 
     def predict(self, X: Any) -> AnyArray:
-        blocks = self.columns.layout.read(X).blocks(self.owner._encoded_width)
-        indices = [self.predict_encoded(self.owner._encode(block)) for block in blocks]
+        owner = ClassInterface(self.owner)
+        blocks = owner.blocks(self.columns.layout.read(X))
+        indices = [self.predict_encoded(owner.encode(block)) for block in blocks]
         return self.owner.labels.decode(np.concatenate([np.empty(0, np.intp), *indices]))
 
 
 @dataclass(frozen=True, eq=False)
 class Always(Guess):
-    """Stands in while the sample is too plain to fit a model to."""
+    """A constant, for a sample that is empty or has one label."""
 
     label: int
 
@@ -100,7 +101,7 @@ class ApproximateOracle(Oracle):
 
     def __init__(self, owner: "Approximate") -> None:
         self.owner, self.unit = owner, float(WEIGHT_UNIT)
-        self.columns = Columns(owner.grid, owner._layout)
+        self.columns = Columns(owner.grid, ClassInterface(owner).layout)
         self._parts: list[Weighted] = []
         self._best: Optimum | None = None
         self._counts: Counter[str] = Counter(failed_challengers=0, negative_gaps=0)
@@ -122,7 +123,7 @@ class ApproximateOracle(Oracle):
     def add_many(self, rows: AnyArray, labels: Codes, weights: IntArray) -> None:
         if not len(rows):
             return
-        if isinstance(rows, Cells) and not self._parts:
+        if isinstance(rows, TableArray) and not self._parts:
             self.columns = Columns(
                 None, Layout(rows.shape[1], rows.names, flat=rows.flat_rows, types=rows.types)
             )
@@ -263,7 +264,7 @@ class Approximate(HypothesisClass):
     def _encode(self, rows: Rows) -> AnyArray:
         if self.grid is not None:
             return GridInterface(self.grid).encode(rows)
-        cells = rows.values().view(Cells)
+        cells = rows.values().view(TableArray)
         cells.names, cells.flat_rows = rows.names, rows.flat
         cells.types = rows.column_types()
         return cells
