@@ -23,15 +23,15 @@ TREE = DecisionTreeClassifier(max_depth=DEPTH)
 
 
 def optimal(X: Any, classes: Any) -> Trees:
-    return Trees(Grid.from_data(X, BINS), classes, DEPTH)
+    return Trees(Grid.from_data(X, BINS, binning="quantile"), classes, DEPTH)
 
 
 def refitted(X: Any, classes: Any) -> ForcedRefit:
-    return ForcedRefit(TREE, classes, grid=Grid.from_data(X, BINS))
+    return ForcedRefit(TREE, classes, grid=Grid.from_data(X, BINS, binning="quantile"))
 
 
 def relabelled(X: Any, classes: Any) -> RelabelledTree:
-    return RelabelledTree(TREE, classes, grid=Grid.from_data(X, BINS))
+    return RelabelledTree(TREE, classes, grid=Grid.from_data(X, BINS, binning="quantile"))
 
 
 def audited(table: Table, seed: int) -> dict[str, float]:

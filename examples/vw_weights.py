@@ -25,7 +25,7 @@ def outcomes(table: Table, seed: int) -> tuple[dict[str, Outcome], np.ndarray]:
     """Each learner's log, its test predictions, and those after as many random labels."""
     X, y, X_test, y_test = table.split(seed)
     X, y, X_test, y_test = X[:ROWS], y[:ROWS], X_test[:ROWS], y_test[:ROWS]
-    H = Trees(Grid.from_data(X, bins=16), table.classes)
+    H = Trees(Grid.from_data(X, bins=16, binning="quantile"), table.classes)
 
     vw = simulate(X, y, table.classes, mellowness=MELLOWNESS, seed=seed)
     count = vw.n_labels

@@ -40,7 +40,7 @@ class Options:
 
 
 def trees(X: Any, classes: tuple[Any, ...]) -> Trees:
-    return Trees(Grid.from_data(X, bins=32), classes, depth=2, progress=False)
+    return Trees(Grid.from_data(X, bins=32, binning="quantile"), classes, depth=2, progress=False)
 
 
 def shared_tables() -> dict[str, Table]:

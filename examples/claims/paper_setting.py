@@ -14,7 +14,9 @@ from .common import Finding, Options, comparison, shared_tables, trees
 def trees_for(X: Any, classes: tuple[Any, ...]) -> Trees:
     """Ten digits need more than four leaves, which only a coarser grid makes affordable."""
     if len(classes) == 10 and X.shape[1] == 64:
-        return Trees(Grid.from_data(X, bins=2), classes, depth=4, progress=False)
+        return Trees(
+            Grid.from_data(X, bins=2, binning="quantile"), classes, depth=4, progress=False
+        )
     return trees(X, classes)
 
 
