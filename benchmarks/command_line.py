@@ -13,11 +13,11 @@ import pandas as pd
 from benchmarks.measure import median_seconds, peak_megabytes, seconds
 from examples.tables import CREDITS, load_table
 from iwal_exact._cli import main as command
-from iwal_exact._sheets import read_table
+from iwal_exact._sheets import CsvSettings, TypedTable, read_table
 
 
 def read(path: Path) -> None:
-    table = read_table(path, "label")
+    table = TypedTable(read_table(path, ["label"], CsvSettings()), CsvSettings())
     table.labels("label")
     table.features(["label"])
 
@@ -32,15 +32,13 @@ def files(rows: int) -> dict[str, str]:
     X = np.random.default_rng(0).random((rows, 9)).round(6)
     frame = pd.DataFrame(X).add_prefix("x").assign(label=X[:, 0] > 0.5)
     gaps = frame.assign(x1=frame.x1.mask(frame.x2 < 0.1), label=frame.label.astype(str))
-    plain = frame.to_csv(index=False)
     return {
-        "plain": plain,
+        "plain": frame.to_csv(index=False),
         "quotes and gaps": gaps.to_csv(index=False, quoting=csv.QUOTE_NONNUMERIC),
         "small whole numbers": (frame * 50)
         .astype(int)
         .assign(label=frame.label)
         .to_csv(index=False),
-        "an empty line": plain + "\n" + plain.splitlines()[-1],
     }
 
 

@@ -9,6 +9,7 @@ import importlib
 import importlib.metadata
 import io
 import os
+import re
 import sys
 import warnings
 from collections.abc import Sequence
@@ -24,6 +25,12 @@ _FAILED, _MISUSED, _INTERRUPTED, _PIPE_CLOSED = 1, 2, 130, 141
 
 
 class _Parser(argparse.ArgumentParser):
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        # In Python 3.11, argparse drops the value of --missing=--. Padding keeps it.
+        words = sys.argv[1:] if args is None else args
+        padded = [word + " " if re.fullmatch(r"--[\w-]+=--", word) else word for word in words]
+        return super().parse_known_args(padded, namespace)
+
     def error(self, message: str) -> NoReturn:
         tell_user(f"error: {message} (see {self.prog} --help)")
         raise SystemExit(_MISUSED)

@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hypothesis_classes import Grid, HypothesisClass
+from hypothesis_classes._data import spelling
 from hypothesis_classes._support import AnyArray
 
 from .._audit import LogReport, audit_log
 from .._audit.log import LogRowError
-from .._sheets import Table, write_csv
-from .._sheets.settings import listed, shown
+from .._sheets import TypedTable, write_csv
+from .._sheets.settings import listed, option, shown
 from .._support.kinds import KINDS
 from . import options as _options
 from .costs import add_cost_argument, chosen_costs, cost_lines, cost_records
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _FAULT_FOUND = 3
-_FLAGS = {"true": 1, "yes": 1, "y": 1, "t": 1, "1": 1, "false": 0, "no": 0, "n": 0, "f": 0, "0": 0}
+_TRUE, _FALSE = ("true", "yes", "y", "t", 1), ("false", "no", "n", "f", 0, "")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -46,7 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=1e-4,
         help="the relative difference up to which probabilities match (default 1e-4)",
     )
-    add("--weights-only", action="store_true", help="its class or rule is not ours: compare no P")
+    add("--weights-only", action="store_true", help="check the weights, and no probability")
     add(
         "--thresholds",
         metavar="JSON",
@@ -66,58 +67,58 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _log_columns(table: Table, args: argparse.Namespace) -> dict[str, str]:
+def _log_columns(table: TypedTable, args: argparse.Namespace) -> dict[str, str]:
     """The file's name for each column of the log that it has."""
     named = args.probability is not None or args.weight is not None
     columns = {}
     for role in ("probability", "weight", "queried"):
         given = getattr(args, role)
         if given is not None:
-            columns[role] = table.find(given, f"--{role}")
-        elif table.matching(role) and (role == "queried" or not named):
-            columns[role] = table.find(role, f"--{role}")
+            columns[role] = table.text.find(given, f"--{role}")
+        elif table.text.matching(role) and (role == "queried" or not named):
+            columns[role] = table.text.find(role, f"--{role}")
     if not {"probability", "weight"} & set(columns):
         raise ValueError(
             "a log needs probabilities or weights: pass --probability COLUMN or --weight COLUMN; "
-            f"the columns are {listed(table.names)}"
+            f"the columns are {listed(table.text.names)}"
         )
     return columns
 
 
-def _step_columns(table: Table, args: argparse.Namespace) -> list[str]:
-    """A column k is no feature, and shows whether every row is there."""
-    released = {table.find(name, "--keep") for name in args.keep}
-    released |= {table.find(name, "--ignore") for name in args.ignore}
-    names = [name for name in table.matching("k") if name not in released]
+def _step_columns(table: TypedTable) -> list[str]:
+    """The columns named k, which number the steps. A gap in one is refused."""
+    names = [name for name in table.text.matching("k") if name not in table.kept | table.ignored]
     for name in names:
         k = table.numbers(name)
         wrong = np.flatnonzero(k != np.arange(len(k)) + (k[0] != 0))
         if len(wrong):
+            row = wrong[0]
             raise ValueError(
-                f"line {table.lines[wrong[0]]} has {k[wrong[0]]:.15g} in column {shown(name)}, but "
-                "a log must hold every row seen, in order; if that column does not number the "
-                f"rows, pass --keep {name} or --ignore {name}"
+                f"line {table.text.lines[row]} has {k[row]:.15g} in column {shown(name)}, "
+                "but a log must hold every row seen, in order; if that column does not number the "
+                f"rows, pass {option('--keep', name)} or {option('--ignore', name)}"
             )
     return names
 
 
-def _flags(table: Table, name: str) -> list[int]:
-    cells = ["0" if cell is None else str(cell) for cell in table.labels(name)]
-    for line, cell in zip(table.lines, cells, strict=True):
-        if cell.lower() not in _FLAGS:
+def _flags(table: TypedTable, name: str) -> list[int]:
+    keys = list(map(spelling, table.values(name)))
+    for row, key in enumerate(keys):
+        if key not in _TRUE + _FALSE:
             raise ValueError(
-                f"line {line} has {shown(cell)} in column {shown(name)}, which is not true or false"
+                f"line {table.text.lines[row]} has {shown(table.text.cells(name)[row])} in column "
+                f"{shown(name)}, which is not true or false"
             )
-    return [_FLAGS[cell.lower()] for cell in cells]
+    return [int(key in _TRUE) for key in keys]
 
 
-def _own_grid(path: str, table: Table, X: "pd.DataFrame") -> Grid:
-    """The given thresholds, no test on other numbers, and a test for every category."""
+def _own_grid(path: str, table: TypedTable, X: "pd.DataFrame") -> Grid:
+    """The grid of a ``--thresholds`` file. Categories all get tests, and unlisted numbers none."""
     try:
         given = json.loads(Path(path).read_bytes())
         if not isinstance(given, dict):
             raise TypeError('it must hold an object such as {"age": [30, 50]}')
-        cuts = {table.find(name, "the name"): values for name, values in given.items()}
+        cuts = {table.text.find(name, "the name"): values for name, values in given.items()}
         for name in cuts:
             if name not in X or X[name].dtype.kind != "f":
                 raise ValueError(f"{shown(name)} is not a numeric feature")
@@ -128,7 +129,7 @@ def _own_grid(path: str, table: Table, X: "pd.DataFrame") -> Grid:
         raise ValueError(f"--thresholds {path}: {error}") from None
 
 
-def _class(args: argparse.Namespace, table: Table, X: Any, y: AnyArray) -> HypothesisClass:
+def _class(args: argparse.Namespace, table: TypedTable, X: Any, y: AnyArray) -> HypothesisClass:
     classes: list[Any] = sorted(set(y) - {None})
     if len(classes) == 1:
         classes.append(f"not {classes[0]}")
@@ -154,10 +155,10 @@ def _check_options(args: argparse.Namespace) -> None:
             check_plot(args.plot, source)
 
 
-def _save(args: argparse.Namespace, report: LogReport, table: Table) -> None:
+def _save(args: argparse.Namespace, report: LogReport, table: TypedTable) -> None:
     if args.output is not None:
         steps = report.to_frame().reset_index()
-        steps.insert(1, "line", table.lines)
+        steps.insert(1, "line", list(table.text.lines))
         write_csv(args.output, steps)
     if args.plot is not None:
         report.plot().savefig(args.plot)
@@ -166,8 +167,8 @@ def _save(args: argparse.Namespace, report: LogReport, table: Table) -> None:
 def execute(args: argparse.Namespace) -> int | None:
     """Audit the file."""
     _check_options(args)
-    table = _options.open_table(args)
-    label, columns = table.find(args.label, "--label"), _log_columns(table, args)
+    table = _options.open_table(args, every_row=True)
+    label, columns = table.text.find(args.label, "--label"), _log_columns(table, args)
     used = [label, *columns.values()]
     if len(set(used)) < len(used):
         raise ValueError(f"the label and the log need a column each, but got {listed(used)}")
@@ -175,7 +176,7 @@ def execute(args: argparse.Namespace) -> int | None:
         role: _flags(table, name) if role == "queried" else table.numbers(name)
         for role, name in columns.items()
     }
-    y, X = table.labels(label), table.features([*used, *_step_columns(table, args)])
+    y, X = table.labels(label), table.features([*used, *_step_columns(table)])
     _options.report_notes(table)
     H = _class(args, table, X, y)
     rule = None if args.weights_only else _options.build_rule(args, H)
@@ -183,7 +184,7 @@ def execute(args: argparse.Namespace) -> int | None:
     try:
         report = audit_log(H, X, y, **log, rule=rule, tolerance=args.tolerance, costs=costs)
     except LogRowError as error:
-        raise ValueError(f"line {table.lines[error.row]} {error.problem}") from None
+        raise ValueError(f"line {table.text.lines[error.row]} {error.problem}") from None
 
     if args.json:
         against = {"class": repr(H), "rule": rule and repr(rule), "features": list(X.columns)}

@@ -90,7 +90,7 @@ def compare(
     setting: Problem | Table,
     rows: int,
 ) -> tuple["pd.DataFrame", dict[str, Any]]:
-    """The learning curves, and the class and rule of the first seed in words."""
+    """Run the experiment. Return its curves, and a description of the first class and rule."""
     if args.labels and args.labels > rows:
         source = "pool" if args.pool else "stream"
         raise ValueError(
@@ -134,7 +134,7 @@ def _class_facts(H: Any) -> dict[str, Any]:
 
 
 def outcome(results: "pd.DataFrame", column: str) -> dict[str, Any]:
-    """The end of the curves: means over seeds with standard errors, then each seed's own."""
+    """The final errors: their mean and standard error over the seeds, and each run."""
     summary = summarize(results, column).iloc[0]
     final = results[results["rows"] == summary["rows"]]
     report: dict[str, Any] = {"rows": summary["rows"], "seeds": final["seed"].unique()}

@@ -2,14 +2,15 @@
 
 import argparse
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from decimal import Decimal, InvalidOperation
 from typing import Any
 
-from .._sheets.settings import listed, shown
-from .._sheets.text import folded
+from hypothesis_classes._data import Labels
 
-Prices = dict[tuple[Any, Any], Decimal]
+from .._sheets.settings import shown
+
+PairCosts = dict[tuple[Any, Any], Decimal]
 
 
 def _number(text: str) -> Decimal | None:
@@ -45,28 +46,17 @@ def add_cost_argument(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _label(text: str, classes: Sequence[Any]) -> Any:
-    """The class that the text names: as written, as the same word, or as the same number."""
-    readings: tuple[Callable[[str], Any], ...] = str, lambda t: folded(t).rstrip("."), _number
-    for read in readings:
-        matches = [label for label in classes if read(str(label)) == read(text)]
-        if len(matches) == 1 and read(text) is not None:
-            return matches[0]
-    raise ValueError(
-        f"--cost names {shown(text)}, which is not one of the labels: {listed(map(str, classes))}"
-    )
-
-
-def chosen_costs(args: argparse.Namespace, classes: Sequence[Any]) -> Prices | None:
+def chosen_costs(args: argparse.Namespace, classes: Sequence[Any]) -> PairCosts | None:
     """The costs as the library takes them."""
-    costs: Prices = {}
+    costs: PairCosts = {}
     for true, predicted, cost in args.costs:
-        if costs.setdefault((_label(true, classes), _label(predicted, classes)), cost) != cost:
+        i, j = (Labels(classes).match(text, "--cost") for text in (true, predicted))
+        if costs.setdefault((classes[i], classes[j]), cost) != cost:
             raise ValueError(f"--cost {shown(true)} {shown(predicted)} is given two costs")
     return costs or None
 
 
-def cost_records(costs: Prices | None) -> dict[str, Any]:
+def cost_records(costs: PairCosts | None) -> dict[str, Any]:
     """The costs for a JSON report, which has no such key without them."""
     pairs = (costs or {}).items()
     records = [{"true": true, "predicted": guess, "cost": float(c)} for (true, guess), c in pairs]

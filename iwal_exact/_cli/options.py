@@ -10,7 +10,7 @@ from typing import Any
 from hypothesis_classes import Grid, HypothesisClass
 from hypothesis_classes._data import BINNINGS
 
-from .._sheets import CsvSettings, Table, read_table
+from .._sheets import CsvSettings, TypedTable, read_table
 from .._sheets.dates import ORDERS
 from .._stream.algorithm.rules import IWAL
 from .._support.kinds import KINDS
@@ -112,16 +112,17 @@ def add_file_arguments(parser: argparse.ArgumentParser, label_default: str | Non
     add("--encoding", metavar="NAME", help="such as utf-8, cp1250 or shift-jis")
 
 
-def open_table(args: argparse.Namespace) -> Table:
+def open_table(args: argparse.Namespace, every_row: bool = False) -> TypedTable:
     """Read the file. Call `report_notes` once its columns have been taken."""
     given = {field.name: getattr(args, field.name) for field in dataclasses.fields(CsvSettings)}
-    settings: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in given.items()}
-    return read_table(args.file, args.label, CsvSettings(**settings))
+    frozen: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in given.items()}
+    settings = CsvSettings(**frozen)
+    return TypedTable(read_table(args.file, [args.label], settings), settings, every_row)
 
 
-def report_notes(table: Table) -> None:
+def report_notes(table: TypedTable) -> None:
     """Tell the user what the reader assumed or left out."""
-    for line in table.notes:
+    for line in table.text.notes:
         note(line)
 
 
@@ -147,8 +148,7 @@ def add_class_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--binning",
         choices=list(BINNINGS),
-        help="balanced spends every bin, even on a mostly-zero column "
-        "(default quantile; balanced for a pool)",
+        help="balanced spends every bin, even on a mostly-zero column (default balanced)",
     )
     for name, text in _SIZE_OPTIONS.items():
         add(_flag(name), metavar="N", type=whole_number(1), help=text)
@@ -177,7 +177,7 @@ def chosen_kind(args: argparse.Namespace) -> str:
 
 def build_class(args: argparse.Namespace, X: Any, classes: Iterable[Any]) -> HypothesisClass:
     """The chosen class, on a grid made from the rows of `X`."""
-    grid = Grid.from_data(X, args.bins, binning=args.binning or "quantile")
+    grid = Grid.from_data(X, args.bins, binning=args.binning or "balanced")
     return KINDS[chosen_kind(args)].build(grid, classes, vars(args))
 
 

@@ -56,10 +56,8 @@ def execute(args: argparse.Namespace) -> None:
     """Run the command."""
     chosen_kind(args)
     check_arguments(args, args.file)
-    if args.pool:  # a stream keeps the grid, and so the queries, that each seed has always had
-        args.binning = args.binning or "balanced"
     file = open_table(args)
-    label = file.find(args.label, "--label")
+    label = file.text.find(args.label, "--label")
     labels = file.labels(label)
     labelled = np.array([value is not None for value in labels])
     y = labels[labelled]
@@ -74,18 +72,18 @@ def execute(args: argparse.Namespace) -> None:
     rows = min(args.rows or table.stream_rows, table.stream_rows)
     results, described = compare(args, functools.partial(build_class, args), table, rows)
 
-    unlabelled, held_out = len(file) - len(y), len(y) - table.stream_rows
+    unlabelled, held_out = len(labels) - len(y), len(y) - table.stream_rows
     report = {
         "label": label,
         "classes": table.classes,
         "columns": list(X.columns),
-        "file_rows": len(file),
+        "file_rows": len(labels),
         "unlabelled_rows": unlabelled,
         "held_out_rows": held_out,
-        "notes": file.notes,
+        "notes": file.text.notes,
     }
     introduction = (
-        f"{counted(len(file), 'row')}: {rows:,} {'in the pool' if args.pool else 'streamed'}, "
+        f"{counted(len(labels), 'row')}: {rows:,} {'in the pool' if args.pool else 'streamed'}, "
         f"{held_out:,} held out"
         + (f", {unlabelled:,} without a label and left out" if unlabelled else "")
         + f"; {counted(X.shape[1], 'column')} to learn from\n"

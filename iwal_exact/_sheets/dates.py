@@ -23,6 +23,7 @@ _SHAPE = re.compile(
     r"(?P<zone>z|utc|gmt|[+-]\d\d(?::?\d\d)?)?)?",
     re.ASCII | re.IGNORECASE,
 )
+_NEEDLESS_AM_PM = re.compile(r"^((?:1[3-9]|2\d):[\d:.]+) ?PM|^(0?0:[\d:.]+) ?AM")
 _PART = re.compile(r"(\d+|[a-zA-Z]{3})[a-zA-Z]*")
 
 
@@ -48,7 +49,8 @@ def date_readings(shapes: list[re.Match[str] | None], order: str | None) -> dict
     """The moments, or NaT, under the given order of day, month and year, or each possible one."""
     days = [" ".join(_PART.findall(shape["day"])) if shape else "" for shape in shapes]
     clocks = [f"{s['time'] or '0:00'} {s['zone'] or 'Z'}" if s else "?" for s in shapes]
-    times = _parsed([f"1970-01-01 {c.upper().replace(',', '.')}" for c in clocks], ["mixed"])
+    clocks = [_NEEDLESS_AM_PM.sub(r"\1\2", c.upper().replace(",", ".")) for c in clocks]
+    times = _parsed([f"1970-01-01 {clock}" for clock in clocks], ["mixed"])
     year_first = any(shape and shape["any_order"] for shape in shapes)
     return {
         name: _parsed(days, ORDERS[name] + _OTHER_FORMATS) + (times - np.datetime64("1970-01-01"))

@@ -1,5 +1,6 @@
 """Numbers as people and spreadsheets write them."""
 
+import contextlib
 import re
 
 import numpy as np
@@ -47,32 +48,20 @@ def parse_number(cell: str, mark: str) -> float | None:
     return float(f"{match['sign']}0{whole}.{match['fraction'] or 0}e{exponent}")
 
 
-def is_plain(cells: list[str]) -> bool:
-    """Whether the cells hold only the characters of numbers as programs write them."""
-    return bool(_PLAIN_CHARACTERS.fullmatch("".join(cells)))
-
-
 def parse_numbers(cells: list[str], mark: str) -> FloatArray:
     """`parse_number` of each cell, with NaN for None."""
-    if is_plain(cells) and (mark == "." or "." not in "".join(cells)):
-        try:
+    if mark == "." and _PLAIN_CHARACTERS.fullmatch("".join(cells)):
+        with contextlib.suppress(ValueError):
             return np.fromiter(map(float, cells), np.float64, len(cells))
-        except ValueError:
-            pass
     return np.array([parse_number(cell, mark) for cell in cells], np.float64)
 
 
 def readings(cells: list[str]) -> dict[str, FloatArray]:
-    """The values under each decimal mark that the cells leave possible; one if they agree."""
-    point = parse_numbers(cells, ".")
-    all_read = not np.isnan(point).any()
-    if all_read and any(
-        parse_number(cell, ",") is None for cell in cells if "." in cell or "," in cell
-    ):
+    """The values under each decimal mark that reads most cells; under "" if both agree."""
+    point, marked = parse_numbers(cells, "."), [c for c in cells if "." in c or "," in c]
+    if not np.isnan(point).any() and any(parse_number(cell, ",") is None for cell in marked):
         return {".": point}
-    if not any("." in cell or "," in cell for cell in cells):
-        return {"": point}
-    both = {".": point, ",": parse_numbers(cells, ",")}
+    both = {".": point, ",": parse_numbers(cells, ",") if marked else point}
     fewest = min(np.isnan(values).sum() for values in both.values())
     best = {mark: values for mark, values in both.items() if np.isnan(values).sum() == fewest}
     return {"": point} if np.array_equal(point, both[","], equal_nan=True) else best

@@ -32,6 +32,12 @@ def shown(text: str) -> str:
     return repr(text if len(text) <= _LONGEST_SHOWN else text[:_LONGEST_SHOWN] + "...")
 
 
+def option(flag: str, value: str) -> str:
+    """An option with a word or name, as it is typed in a shell."""
+    quoted = " ".join(value.split()).replace("'", r"'\''")
+    return f"{flag}{'=' if quoted.startswith('-') else ' '}'{quoted}'"
+
+
 def listed(texts: Iterable[str]) -> str:
     """Several cells or names for a message."""
     items = list(texts)

@@ -1,6 +1,8 @@
 import io
+import itertools
 import json
 import os
+import shlex
 import signal
 import subprocess
 import sys
@@ -81,7 +83,7 @@ def failing_work(monkeypatch):
 def test_run_reports_what_the_library_does(report, run, frame, options, rule, budget):
     result = report(*run, "--seed", "3", "--bins", "8", "--held-out", "0.5", *options)
     X, y, X_test, y_test = Table(frame[["age", "job"]], frame.label, 0.5).split(3)
-    H = Stumps(Grid.from_data(X, 8), ["no", "yes"])
+    H = Stumps(Grid.from_data(X, 8, binning="balanced"), ["no", "yes"])
     learner = ActiveLearner(H, rule, 3, budget)
     learner.run(X, y)
     n = learner.n_labels
@@ -220,6 +222,70 @@ def test_mistakes_are_found_before_the_work(call, run, failing_work, options, wo
     assert words in errors[0]
 
 
+def advised(error):
+    """Each option that an error advises, as a shell would pass it."""
+    words = shlex.split(error.partition("pass ")[2].partition(" (it starts")[0])
+    return [list(group) for is_or, group in itertools.groupby(words, "or".__eq__) if not is_or]
+
+
+@pytest.mark.parametrize(
+    ("name", "row", "n_options"),
+    [
+        ("x", '"14\n\n20",no', 4),
+        ("x", '"a\tb\r\nc",no', 4),
+        ("it's $x", "don't know,no", 4),
+        ("-x", "-n/k,no", 4),
+        ("x", "a\\b " + "long " * 20 + ",no", 4),
+        ("x", "a\x07,no", 3),
+        ("x,x", "two,2,no", 4),
+        ("x", "7,--", 2),
+        ("x", "7,None", 2),
+        ("x", '"7\n\n"', 1),
+        ("x", '"1,234",no', 2),
+    ],
+)
+def test_every_advised_option_works(call, run, failing_work, name, row, n_options):
+    failing_work(MemoryError())
+    width = name.count(",") + 1
+    rows = [f"{i % 3}," + f"{i % 7}," * width + ("yes" if i % 2 else "no") for i in range(40)]
+    Path("table.csv").write_text("\n".join([f"z,{name},label", *rows[:9], f"1,{row}", *rows[9:]]))
+    options = advised(call(*run)[2].splitlines()[-1])
+    assert len(options) == n_options
+    for option in options:
+        assert "out of memory" in call(*run, *option)[2], "the file was not read"
+
+
+def test_a_word_among_numeric_labels_is_not_to_be_ignored(call, run, frame):
+    frame.assign(label=["unsure", *[0, 1] * 399, 0]).to_csv("table.csv", index=False)
+    options = advised(call(*run)[2])
+    assert [option[0] for option in options] == ["--missing", "--skip-lines", "--categorical"]
+    assert [call(*run, *option)[0] for option in options] == [0, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("column", "flags"),
+    [
+        ("age", ["--missing", "--categorical", "--ignore"]),
+        ("label", ["--categorical"]),
+        ("probability", []),
+        ("queried", []),
+    ],
+)
+def test_the_advice_on_a_log_keeps_every_row(call, run, frame, column, flags):
+    log = frame.assign(k=frame.index, probability=1, queried=1, label=frame.index % 2)
+    log[column] = ["unsure", *log[column][1:]]
+    log.to_csv("log.csv", index=False)
+    status, _, err = call("audit", "log.csv")
+    assert (status, [option[0] for option in advised(err)]) == (1, flags)
+    assert all(call("audit", "log.csv", *option)[0] == 0 for option in advised(err))
+
+
+@pytest.mark.parametrize("option", ["--label", "--bins", "--ignore", "--skip-lines", "--encoding"])
+def test_two_dashes_are_a_value_like_any_other(call, run, option):
+    status, _, err = call(*run, f"{option}=--")
+    assert (status in (1, 2), err.count("\n")) == (True, 1)
+
+
 def test_a_missing_file_is_named(call, tmp_path):
     status, _, err = call("run", str(tmp_path / "absent.csv"), "--label", "y")
     assert status == 1
@@ -285,9 +351,9 @@ def test_a_pool_is_the_librarys(run, report, frame, options, budget):
     assert found["active"]["labels"] == found["passive_same"]["labels"] == budget
 
 
-def test_only_a_pool_is_binned_evenly_by_default(run, report, frame):
+def test_binning_is_balanced_by_default(run, report, frame):
     frame.assign(age=(frame.age - 70).clip(lower=0)).to_csv("table.csv", index=False)
-    choices = [], ["--binning", "balanced"], ["--pool"], ["--pool", "--binning", "quantile"]
+    choices = ["--binning", "quantile"], [], ["--pool"], ["--pool", "--binning", "quantile"]
     tests = [report(*run, "--bins", "8", "--labels", "6", *each)["tests"] for each in choices]
     assert tests[0] == tests[3] < tests[1] == tests[2] == 9
 
@@ -296,7 +362,9 @@ def test_costs_steer_the_run_and_are_reported(run, report, call, frame):
     found = report(*run, "--cost", " YES", "no", "20", "--cost", "no", "yes", "0.5")
     X, y, X_test, y_test = Table(frame[["age", "job"]], frame.label).split(0)
     costs = {("yes", "no"): 20, ("no", "yes"): 0.5}
-    learner = ActiveLearner(Stumps(Grid.from_data(X), ["no", "yes"]), seed=0, costs=costs)
+    learner = ActiveLearner(
+        Stumps(Grid.from_data(X, binning="balanced"), ["no", "yes"]), seed=0, costs=costs
+    )
     learner.run(X, y)
     paid = [costs.get(pair, 0) for pair in zip(y_test, learner.predict(X_test), strict=True)]
     assert (found["active"]["labels"], found["active"]["error"]) == (
@@ -311,7 +379,7 @@ def test_costs_steer_the_run_and_are_reported(run, report, call, frame):
 @pytest.mark.parametrize(
     ("options", "status", "words"),
     [
-        ("--cost yes maybe 2", 1, "not one of the labels"),
+        ("--cost yes maybe 2", 1, "--cost: 'maybe'"),
         ("--cost yes no 2 --cost YES no 3", 1, "two costs"),
         ("--cost yes no 0 --cost no yes 0", 1, "all 0"),
         ("--cost yes no nan", 2, "not a number"),

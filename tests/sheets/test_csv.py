@@ -10,9 +10,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from iwal_exact._sheets import CsvError, CsvSettings, read_table, write_csv
-from iwal_exact._sheets import layout as _layout
+from iwal_exact._sheets import CsvError, CsvSettings, TypedTable, read_table, write_csv
 from iwal_exact._sheets import text as _text
+from iwal_exact._sheets import text_table as _text_table
 from iwal_exact._sheets.numbers import parse_number
 
 
@@ -65,6 +65,8 @@ SAME_TABLE = {
     "UTF-8 with a mark": CLEAN.encode("utf-8-sig"),
     "UTF-16": CLEAN.encode("utf-16"),
     "UTF-16 big-endian": ("\ufeff" + CLEAN).encode("utf-16-be"),
+    "UTF-16 without a mark": CLEAN.encode("utf-16-le"),
+    "UTF-16 big-endian without a mark": CLEAN.encode("utf-16-be"),
     "UTF-32": CLEAN.encode("utf-32"),
     "Windows-1252": CLEAN.encode("cp1252"),
     "gzip": gzipped(CLEAN.encode()),
@@ -92,7 +94,7 @@ SAME_TABLE = {
     "dashes": CLEAN.replace("\n,", "\n-,").replace("3,,,", "3,,None,"),
     "row numbers": "".join(f"{i or ''},{line}\n" for i, line in enumerate(CLEAN.splitlines())),
     "row names without a heading": f"{HEADER}\n"
-    + "".join(f"{i}.1,{line}\n" for i, line in enumerate(BODY.splitlines())),
+    + "".join(f"{i},{line}\n" for i, line in enumerate(BODY.splitlines(), 1)),
     "mixed dates": CLEAN.replace("2024-01-31", "31/01/2024").replace("2024-02-01", "1.2.2024"),
 }
 
@@ -102,9 +104,9 @@ def read(tmp_path):
     def read(content, **options):
         path = tmp_path / "table.csv"
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        table = read_table(path, "label", CsvSettings(**options))
-        label = table.find("label", "--label")
-        return table.labels(label).tolist(), table.features([label]), table.notes
+        text = read_table(path, ["label"], CsvSettings(**options))
+        table, label = TypedTable(text, CsvSettings(**options)), text.find("label", "--label")
+        return table.labels(label).tolist(), table.features([label]), text.notes
 
     return read
 
@@ -156,8 +158,6 @@ def test_assumptions_are_reported(read, name, words):
         (column(["24-02-13"]), "--dates ymd", {"dates": "ymd"}, [datetime(2024, 2, 13)]),
         ("x:label\n1:a\n", "--separator", {"separator": ":"}, [1]),
         (column(["東、京"]).encode("sjis"), "--encoding", {"encoding": "sjis"}, ["東、京"]),
-        (column(["Ж"]).encode("utf-16-le"), "--encoding", {"encoding": "utf-16-le"}, ["Ж"]),
-        (column(["é"]).encode("utf-16-be"), "--encoding", {"encoding": "utf-16-be"}, ["é"]),
     ],
 )
 def test_an_option_settles_each_ambiguity(read, content, message, option, values):
@@ -183,6 +183,8 @@ def test_an_option_settles_each_ambiguity(read, content, message, option, values
         (column(["1.5", "2.5", "3,5"]), "line 4 has '3,5'"),
         (column(["$1", "$2", "€3"]), "line 4 has '€3'"),
         (column(["2024-01-01", "2024-02-30"]), "line 3 has '2024-02-30'"),
+        (column(["2024-01-01", "2024-01-02 15:00 AM"]), "line 3 has"),
+        ("x;y;z;label\n1.234;0,5;0.5;a\n", "use one decimal mark"),
         (column(["unknown"] * 20 + list(range(9))), "line 2 has 'unknown'"),
         (labelled([0, 1, 1, 0, "unsure"]), "line 6 has 'unsure'"),
         (labelled([f"row{i}" for i in range(30)]), "looks like an id"),
@@ -273,6 +275,7 @@ def test_no_bit_of_a_number_is_lost(value):
         "2024-01-31 17:04+02:00",
         "2024/1/31 15:04",
         "1/31/24 3:04 PM",
+        "1/31/24 15:04:00.0 pm +00:00",
         "31.01.2024 15:04:00,000",
         "31-Jan-24 15:04",
         "January 31st, 2024 15:04",
@@ -290,8 +293,8 @@ def test_spellings_of_dates(read, cell):
     [
         (_text, "MOST_BYTES", CLEAN * 10),
         (_text, "MOST_BYTES", gzipped(CLEAN.encode() * 10)),
-        (_layout, "MOST_CELLS", CLEAN * 20),
-        (_layout, "MOST_COLUMNS", "label" + ",x" * 500),
+        (_text_table, "MOST_CELLS", CLEAN * 20),
+        (_text_table, "MOST_COLUMNS", "label" + ",x" * 500),
     ],
     ids=["bytes", "bytes inside gzip", "cells", "columns"],
 )
@@ -308,9 +311,9 @@ def test_any_text_is_read_or_refused(tmp_path_factory, pieces):
     for start in ("", "x,label\n1,a\n"):
         path.write_text(start + "".join(pieces), "utf-8")
         try:
-            table = read_table(path, "label")
-            label = table.find("label", "--label")
-            assert len(table.labels(label)) == len(table.features([label])) == len(table.lines)
+            text = read_table(path, ["label"], CsvSettings())
+            table, label = TypedTable(text, CsvSettings()), text.find("label", "--label")
+            assert len(table.labels(label)) == len(table.features([label])) == len(text.lines)
         except CsvError:
             continue
 
@@ -333,10 +336,10 @@ def test_two_spellings_of_a_number_are_never_merged_silently(read):
     assert all("as one number" in notes[0] for notes in (whole, read(column(["1", "01"]))[2]))
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
 @pytest.mark.parametrize("word", ["€ x", "é", "São Paulo", "12°C", "it’s", "Ø", "a – b"])
 def test_a_short_file_keeps_its_one_accent(read, word, encoding):
-    """Statistical detectors get some of these wrong, and take "BM" for the start of a bitmap."""
+    """A detector could take "BM" for the start of a bitmap."""
     assert read(f"BMI,label\n{word},a\n".encode(encoding))[1]["BMI"].tolist() == [word]
 
 
@@ -365,6 +368,51 @@ def test_the_row_names_of_r_write_table_are_left_out(read, separator, row_name):
 
 
 @pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("x,label", "{}.25,no,ann"),
+        ("x,label", "{}0,no,ann"),
+        ("id,label", "{},no,ann"),
+        ("name,label", "person {},no,ann"),
+        ('"x","label"', '"{}.25","no","ann"'),
+        ('"x","label"', '{}.25,"no","ann"'),
+    ],
+)
+def test_an_unnamed_last_column_does_not_shift_the_names(read, header, row):
+    body = "".join(f"\n{row.format(i)}" for i in range(1, 9))
+    with pytest.raises(CsvError, match=r"line 2 has 3 cells.*add the missing name"):
+        read(header + body)
+    assert read(f"{header},by{body}")[0] == ["no"] * 8
+    assert read(f"rownames,{header}{body}")[0] == ["ann"] * 8
+
+
+def test_text_cells_come_as_written_with_their_lines(tmp_path):
+    path = tmp_path / "sheet.csv"
+    path.write_text('Label;by Friday;;\n\nID;note;Label;\n007;"a\nb";None;\n\n1.10;;NA;\n')
+    text = read_table(path, ["id", "label"], CsvSettings())
+    cells = {name: text.cells(name) for name in text.names}
+    assert cells == {"ID": ["007", "1.10"], "note": ["a\nb", ""], "Label": ["None", "NA"]}
+    assert (list(text.lines), list(text.last_lines)) == ([4, 7], [5, 7])
+
+
+def test_a_name_that_fits_two_columns_is_refused(read):
+    with pytest.raises(CsvError, match="more than one column"):
+        read("x,Label,LABEL\n1,a,b\n")
+    assert read("x,Label,label\n1,a,b\n")[0] == ["b"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_an_accent_far_down_the_file_is_kept(read, encoding):
+    assert read(labelled(["a" * 99] * 3000 + ["é"]).encode(encoding))[0][-1] == "é"
+
+
+@pytest.mark.parametrize("form", ["%H:%M %p", "%H:%M:%S%p", "%I:%M %p"])
+def test_every_hour_is_read_with_am_or_pm(read, form):
+    times = [datetime(2024, 1, 31, hour, 4) for hour in range(24)]
+    assert read(column(t.strftime(f"%m/%d/%Y {form}") for t in times))[1]["x"].tolist() == times
+
+
+@pytest.mark.parametrize(
     "name",
     ["rownames", "Row.names", "rowname", "...1", "Unnamed: 0.1", "__index_level_0__", "row_nr"],
 )
@@ -377,35 +425,6 @@ def test_columns_of_row_names_are_left_out_unless_kept(read, name):
 @pytest.mark.parametrize("rows", [30, 300])
 def test_row_numbers_with_gaps_are_reported_under_any_name(read, rows):
     assert "'x' rises with the rows" in read(column(3 * i + i % 2 for i in range(rows)))[2][0]
-
-
-@pytest.mark.parametrize(("separator", "mark"), [",.", ";,"])
-@pytest.mark.parametrize("spelling", ["{!r}", "{:.0f}", "{:.3f}"])
-def test_pandas_and_the_row_by_row_reader_agree_on_numbers(
-    read, monkeypatch, separator, spelling, mark
-):
-    def outcome(text):
-        try:
-            labels, features, notes = read(text)
-        except CsvError as error:
-            return str(error)
-        return labels, repr(features["x"].tolist()).replace("-0.0,", "0.0,"), notes
-
-    numbers = np.random.default_rng(0).normal(0, 200, 250).tolist()
-    cells = [spelling.format(number).replace(".", mark) for number in numbers]
-    odd = ["7", "", "NA", "nan", "-", "1.234", "1,234", "True", "-Inf", "1_0", "1\n2", "1e", "5%"]
-    texts = [column([*cells, cell, "8", cell], separator) for cell in odd]
-    texts += [column([cell, *cells, cell], separator) for cell in ("", "NA", "?")]
-    texts += [
-        column(cells, separator) + row.replace(",", separator) + end
-        for row in ("7", "7,", ",", "", " ,\xa0", "7,a,", "7,a,b", "x,label", ",Total", '7,"a\nb"')
-        for end in ("", f"\n8{separator}a\n")
-    ]
-    quick = list(map(outcome, texts))
-    monkeypatch.setattr(_layout, "read_regular", lambda *_: None)
-    assert quick == list(map(outcome, texts))
-    monkeypatch.setattr(_layout, "as_measured", lambda cells, _: cells)
-    assert quick == list(map(outcome, texts))
 
 
 def test_no_bit_of_a_long_column_is_lost(read):
