@@ -184,8 +184,8 @@ class AuditReport(Report):
     def membership(self) -> AnyArray:
         """What is proven of each step's answers: "inside" H, "outside" it, or "unknown".
 
-        They are inside if they are H's own hypotheses. One is outside if it did what no member can:
-        beat the optimum, or, as is checked for the last h_k, label its rows as no member does.
+        They are inside if all are H's own hypotheses, or there are none. One is outside if it beat
+        the optimum, or, as is checked for the last h_k, labels its rows as no member does.
         """
         return np.where(self.outside_class, "outside", np.where(self._members, "inside", "unknown"))
 
