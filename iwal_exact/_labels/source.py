@@ -1,21 +1,40 @@
 """Where the labels of a run come from, and how one that has been paid for is never dropped."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from hypothesis_classes._data import UNKNOWN, Labels, is_column, label_sequence
-from hypothesis_classes._support import AnyArray, Codes, HeldInterrupt
+from hypothesis_classes._data import UNKNOWN, Labels, is_column, is_pandas, label_sequence
+from hypothesis_classes._support import AnyArray, Codes, HeldInterrupt, IntArray
 
 # Looking these up runs none of the caller's code, so nobody can tell that it happened early.
 _INERT_TYPES = {bool, bytes, float, int, str, type(None)}
 
 
-class LabelSource:
-    """The labels of a run. A wrong or missing one matters only where its row is queried."""
+def check_same_order(column: Any, X: Any, name: str) -> None:
+    """Refuse to read a column by position if its index has X's rows in another order."""
+    if not all(is_pandas(each, "Series") or is_pandas(each, "DataFrame") for each in (column, X)):
+        return
+    ours, theirs = column.index, X.index
+    if len(ours) != len(theirs) or ours.nlevels != theirs.nlevels or ours.equals(theirs):
+        return
+    if ours.isin(theirs).all() and theirs.isin(ours).all() and ours.tolist() != theirs.tolist():
+        raise ValueError(
+            f"the index of {name} holds the rows of X in another order: pass {name}.loc[X.index] "
+            f"to match by index, or {name}.to_numpy() to match by position"
+        )
 
-    def __init__(self, source: Any, n_rows: int, labels: Labels) -> None:
+
+class LabelSource:
+    """The labels of a run. A wrong or missing one matters only where its row is queried.
+
+    `X` is the caller's table, whose index, if it has one, the labels' must not contradict.
+    """
+
+    def __init__(self, source: Any, n_rows: int, labels: Labels, X: Any = None) -> None:
+        check_same_order(source, X, "labels")
         self._labels = labels
         self._array: AnyArray | None = None
         self._mapping = source if type(source) is dict else None
@@ -35,22 +54,41 @@ class LabelSource:
         self._fetch = source.__getitem__
 
     def at_hand(self, positions: Any, count: int) -> Codes:
-        """The label indices at `count` positions, or a slice; `UNKNOWN` where one must `fetch`."""
+        """The label indices at `count` positions, or a slice; `UNKNOWN` where not in memory."""
         if self._array is not None:
             part = self._array[positions]
             if part.dtype != object or set(map(type, part)) <= _INERT_TYPES:
-                return self._labels.find(part)
+                return self._indices(part)
         return np.full(count, UNKNOWN, np.int32)
 
+    def _indices(self, part: AnyArray) -> Codes:
+        if not getattr(self._labels, "open_ended", False):
+            return self._labels.find(part)
+        # `find` takes a respelt answer for one that no model gave; `receive` would not.
+        found = np.full(len(part), UNKNOWN, np.int32)
+        for at, label in enumerate(part.tolist()):
+            with suppress(ValueError):
+                found[at] = self._labels.match(label)
+        return found
+
+    def given(self, positions: IntArray) -> Iterator[Any]:
+        """The labels as the caller gave them, at positions that `at_hand` knew."""
+        return map(self._fetch, positions)
+
     def fetch(self, position: int, keep: Callable[[int], None]) -> None:
-        """Pass one row's label index to `keep`, even if Ctrl-C comes just as the label does."""
+        """`receive`, for a caller that wants only the index."""
+        self.receive(position, lambda index, _: keep(index))
+
+    def receive(self, position: int, keep: Callable[[int, Any], None]) -> None:
+        """Pass one row's label index and label to `keep`, even if Ctrl-C comes just as they do."""
         if self._mapping is not None and position not in self._mapping:
             raise ValueError(f"labels has no entry for row {position}, which is queried")
         arrived: list[Any] = []
 
         def deliver() -> None:
             with HeldInterrupt():
-                keep(self._labels.index(arrived.pop(), f"unknown label at row {position}"))
+                label = arrived.pop()
+                keep(self._labels.match(label, f"unknown label at row {position}"), label)
 
         try:
             # No Python runs between the function's return and the append, so no signal can.

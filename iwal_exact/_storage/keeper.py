@@ -19,7 +19,7 @@ from . import files
 from .files import CheckpointError, first_line, write_atomically
 from .journal import JournalFile, journal_path, line_of, token_in
 from .lock import lock_path, locked
-from .schema import Envelope, checked
+from .schema import NEWEST_FORMAT, Envelope, checked
 
 _FIRST_FORMAT_IN_ENVELOPE = 5
 
@@ -152,6 +152,8 @@ class Keeper:
         self._replaced = {stored.document["replaces"]} - {None}
         if stored.journal is not None:
             self._follow(stored.seal, stored.journal)
+        if stored.format < NEWEST_FORMAT:  # today's entries cannot follow an older checkpoint
+            self._continued = None
 
     def _follow(self, seal: bytes, journal: JournalFile) -> None:
         self._continued = None if journal.n_damaged else seal

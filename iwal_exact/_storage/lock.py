@@ -4,13 +4,13 @@ import errno
 import signal
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from hypothesis_classes._support import HeldInterrupt
 
-from .files import UNSUPPORTED, shared_mode
+from .files import UNSUPPORTED, restrict, shared_mode
 
 LOCK_SECONDS = 60
 
@@ -74,4 +74,6 @@ def locked(path: Path) -> Iterator[None]:
             # Without locks in the file system, the writer is whoever creates a marker file.
             lock = _acquired(filelock.SoftFileLock(f"{name}.held", **options), path)
         held.enter_context(lock)
+        with suppress(FileNotFoundError):
+            restrict(name, path)
         yield

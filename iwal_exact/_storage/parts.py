@@ -27,7 +27,7 @@ def codec_for(H: HypothesisClass) -> Codec:
     """A codec that knows the class's labels and categories."""
     columns = GridInterface(H.grid).columns if isinstance(H, GridClass) else ()
     categories = (v for c in columns if isinstance(c, CategoryColumn) for v in c.categories)
-    return Codec([*H.classes, *categories])
+    return Codec([*H.classes, *categories], zones=True)
 
 
 def storable(value: Any) -> Any:
@@ -86,6 +86,11 @@ def _given(H: HypothesisClass) -> dict[str, str]:
     return {name: _digest(value) for name, value in kept.items()}
 
 
+def labels_form(H: HypothesisClass) -> Any:
+    """A class's labels as they are stored, or how they print if they cannot be."""
+    return storable(H.classes) or outline(H.classes)
+
+
 def describe_class(H: HypothesisClass) -> ClassForm:
     """What identifies a class; with `arguments` unless it holds the caller's code or types."""
     name, arguments = type(H).__name__, ClassInterface(H).arguments()
@@ -96,7 +101,7 @@ def describe_class(H: HypothesisClass) -> ClassForm:
     rebuildable = built_in and (grid or not isinstance(H, GridClass))
     form: ClassForm = {
         "type": name,
-        "labels": storable(H.classes) or outline(H.classes),
+        "labels": labels_form(H),
         "size": hex(H.size) if H.exact else None,
         "columns": storable([ClassInterface(H).layout.width, ClassInterface(H).layout.names]),
         "grid": grid,

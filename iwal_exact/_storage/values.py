@@ -6,6 +6,7 @@ import datetime as dt
 import math
 import reprlib
 import uuid
+import zoneinfo
 from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
 from fractions import Fraction
@@ -85,15 +86,28 @@ def _pandas_value(name: str, *arguments: Any) -> Any:
     return kinds[name](*arguments) if arguments else {"NaT": pd.NaT, "NA": pd.NA}[name]
 
 
+def _zone_name(value: Any) -> str | None:
+    zone = value.tzinfo if isinstance(value, dt.datetime) else None
+    return zone.key if isinstance(zone, zoneinfo.ZoneInfo) else None
+
+
+def _in_zone(time: dt.datetime, name: str) -> dt.datetime:
+    try:
+        return time.astimezone(zoneinfo.ZoneInfo(name))
+    except (OverflowError, zoneinfo.ZoneInfoNotFoundError):  # the offset gives the same instant
+        return time
+
+
 class Codec:
     """Writes and reads values.
 
     Those of the caller's own types, such as enums, can be stored only if they are among `known`,
-    the class's labels and categories, and then by position.
+    the class's labels and categories, and then by position. With `zones`, a time keeps the name of
+    its zone as well as its offset; forms that are compared with stored ones must do without.
     """
 
-    def __init__(self, known: Iterable[Any] = ()) -> None:
-        self._known = list(known)
+    def __init__(self, known: Iterable[Any] = (), zones: bool = False) -> None:
+        self._known, self._zones = list(known), zones
         self._positions = {(type(value), value): at for at, value in enumerate(self._known)}
 
     def check(self, value: Any) -> None:
@@ -111,6 +125,9 @@ class Codec:
             raise _refusal(f"a number of more than {_MOST_DIGITS:,} digits")
         if value is None or kind in (bool, int, str) or (kind is float and math.isfinite(value)):
             return value
+        if self._zones and (zone := _zone_name(value)):
+            fixed = value.replace(tzinfo=dt.timezone(value.utcoffset()))
+            return {"zoned": [self.write(fixed, depth), zone]}
         if kind in _WRITERS:
             tag, writer = _WRITERS[kind]
             return {tag: writer(value)}
@@ -155,6 +172,8 @@ class Codec:
                 return self._read_array(*content)[0]
             case "pandas":
                 return _pandas_value(*self.read(content))
+            case "zoned":
+                return _in_zone(*self.read(content))
             case "known":
                 return self._known[content]
         return _READERS[tag](content)

@@ -1,24 +1,20 @@
-"""A stream's checkpoint and journal entries, written and read."""
+"""Writing a stream's checkpoint and journal entries."""
 
 import os
-import warnings
-from dataclasses import replace
-from pathlib import Path
+from collections.abc import Iterable
+from functools import cached_property, partial
 from typing import Any
 
-from hypothesis_classes import HypothesisClass
-
 from .._storage import parts
-from .._storage.files import CheckpointError, interpreting
-from .._storage.journal import altered, journal_path
-from .._storage.keeper import Keeper, Stored, read_job
-from .._storage.schema import NEWEST_FORMAT, Columns, StreamCheckpoint, StreamEntry, checked
+from .._storage.keeper import Keeper, Stored
+from .._storage.schema import NEWEST_FORMAT
 from .._storage.values import Codec, UnstorableError
 from .algorithm.batches import Batch, join
-from .algorithm.schedule import AnyRule, Schedule
 from .algorithm.stream import Change, Stream
+from .loading import count_lacking
+from .schema import Columns, StreamCheckpoint
 from .snapshot import Snapshot, columns, position, rule_state
-from .stored_rules import describe_rule, rebuild_rule
+from .stored_rules import describe_rule
 
 
 def _columns_form(described: Columns, codec: Codec) -> Any:
@@ -39,22 +35,19 @@ class StreamFiles:
     """Saves a stream, and is its recorder while it has a journal."""
 
     def __init__(self, stream: Stream) -> None:
-        self._stream, self._keeper = stream, Keeper(self._describe)
-        self._codec: Codec | None = None
+        self._stream, self._keeper = stream, Keeper(self._describe, partial(count_lacking, stream))
         self._columns: Columns | None = None  # as the journal last gave them
         self._rule_state: list[Any] = []  # likewise, as written
         self._deferred: list[Batch] = []
 
-    @property
+    @cached_property
     def codec(self) -> Codec:
-        if self._codec is None:
-            self._codec = parts.codec_for(self._stream.H)
-        return self._codec
+        return parts.codec_for(self._stream.H)
 
-    def save(self, where: str | os.PathLike[str], journal: bool | None) -> None:
+    def save(self, where: str | os.PathLike[str], journal: bool | None, overwrite: bool) -> None:
         """Write a checkpoint, and start, continue or end its journal."""
         try:
-            self._keeper.save(where, journal)
+            self._keeper.save(where, journal, overwrite)
         finally:
             self._attach()
 
@@ -74,6 +67,15 @@ class StreamFiles:
 
     def defer(self, unasked: Batch) -> None:
         self._deferred.append(unasked)
+
+    def flush(self) -> None:
+        self._keeper.flush()
+
+    def _other_labels(self, ks: Iterable[int]) -> list[tuple[int, Any]]:
+        """Those of these queries' labels that are outside the classes; as text if need be."""
+        given = self._stream.other_labels
+        forms = ((k, parts.storable(given[k])) for k in ks if k in given)
+        return [(k, str(given[k]) if form is None else form) for k, form in forms]
 
     def _state_form(self, state: tuple[Any, ...]) -> list[Any]:
         try:
@@ -103,6 +105,10 @@ class StreamFiles:
             document["unasked"] = codec.write(list(snapshot.unasked))
         if snapshot.rule_state:
             (document["rule_state"],) = self._state_form(snapshot.rule_state)
+        if snapshot.discarded_ids:  # a discard is the way to be rid of one that cannot be stored
+            document["discarded_ids"] = list(map(parts.storable, snapshot.discarded_ids))
+        if snapshot.other_labels:
+            document["other_labels"] = self._other_labels(snapshot.other_labels)
         self._columns, self._rule_state = None, []
         return NEWEST_FORMAT, dict(document)
 
@@ -118,100 +124,9 @@ class StreamFiles:
             self._columns = described
         if (state := self._state_form(rule_state(self._stream))) != self._rule_state:
             (entry["rule_state"],) = self._rule_state = state
+        if self._stream.other_labels:
+            ks = change.asked.k.tolist() if change.asked else [k for k, _ in change.told]
+            entry["other_labels"] = self._other_labels(ks)
         if self._deferred:
             entry["unasked"], self._deferred = self.codec.write(list(join(self._deferred))), []
         return entry
-
-
-def _replayed(
-    snapshot: Snapshot, stored: Stored, codec: Codec, verify: bool
-) -> tuple[Snapshot, bool]:
-    """The snapshot after the journal's entries, and whether none was missing.
-
-    Release 0.1.0 consumed a row that it could not write, and left out that entry's number. Such a
-    gap is told from a line that went missing later by the count of queries, which it advanced.
-    """
-    changes, last, now, described = [], 0, snapshot.position, snapshot.columns
-    unasked, state = [], snapshot.rule_state
-    for line, document in enumerate(stored.entries, 2):
-        entry = checked(document, StreamEntry)
-        asked = None if entry["asked"] is None else Batch(*codec.read(list(entry["asked"])))
-        unwritten = entry["position"]["asked"] - now["asked"] - (len(asked.k) if asked else 0)
-        if verify and entry["entry"] - last - 1 > max(unwritten, 0):
-            raise altered(journal_path(stored.path), line)
-        changes.append(Change(asked, entry["told"], entry["discarded"]))
-        last, now = entry["entry"], entry["position"]
-        if "columns" in entry:
-            described = checked(codec.read(entry["columns"]), Columns)
-        if "unasked" in entry:
-            unasked.append(Batch(*codec.read(list(entry["unasked"]))))
-        if "rule_state" in entry:
-            state = (codec.read(entry["rule_state"]),)
-    whole = last == len(changes) and not (stored.journal and stored.journal.n_damaged)
-    snapshot = replace(snapshot, position=now, columns=described, rule_state=state)
-    snapshot, rowless = snapshot.with_unasked(unasked).after(changes)
-    if whole and rowless:
-        raise ValueError(f"the journal answers the rows {rowless}, which were never queried")
-    if not whole:
-        _warn_of_gaps(stored.path, rowless)
-    return snapshot, whole
-
-
-def _warn_of_gaps(path: Path, rowless: list[int]) -> None:
-    unused = f", except those of the rows k={rowless}, whose cells it lacks" if rowless else ""
-    warnings.warn(
-        f"{journal_path(path)} lacks some entries; every label in it is loaded{unused}. "
-        "Save the learner to end this warning",
-        stacklevel=6,
-    )
-
-
-def load_stream(
-    where: str | os.PathLike[str],
-    given_class: HypothesisClass | None,
-    given_rule: AnyRule | None,
-    verify: bool,
-) -> tuple[Stream, StreamFiles]:
-    """Read a checkpoint and replay its journal."""
-    parts.check_given(given_class)
-    if given_rule is not None:
-        Schedule(given_rule)  # a rule of the wrong kind is not the fault of the file
-    stored = read_job(where, verify)
-    if stored.document.get("kind") == "pool":
-        raise CheckpointError(f"{stored.path} holds a pool: open it with PoolLearner.load")
-    with interpreting(stored.path):
-        saved = checked(stored.document, StreamCheckpoint)
-        H = parts.rebuild_class(saved["class"], given_class, verify)
-        rule = rebuild_rule(saved["rule"], given_rule, verify)
-        codec, labels = parts.codec_for(H), H.labels.classes
-        snapshot = Snapshot(
-            saved["seed"],
-            saved["position"],
-            checked(codec.read(saved["columns"]), Columns),
-            Batch(*codec.read(list(saved["queries"]))),
-            tuple(saved["discarded"]),
-            {(labels[y], labels[c]): codec.read(v) for y, c, v in saved.get("costs", ())},
-            Batch(*codec.read(list(saved["unasked"]))) if "unasked" in saved else None,
-            (codec.read(saved["rule_state"]),) if "rule_state" in saved else (),
-        )
-        snapshot, whole = _replayed(snapshot, stored, codec, verify)
-        snapshot.check(H)
-        if describe_rule(rule)["type"] != saved["rule"]["type"]:
-            snapshot = replace(snapshot, rule_state=())
-        # A caller's own class or rule can fail for reasons of its own, which are not the file's.
-        own = given_class is not None or (given_rule is not None and snapshot.rule_state)
-        stream = None if own else snapshot.restore(H, rule)
-    stream = stream or snapshot.restore(H, rule)
-    if verify and snapshot.rule_state and not rule_state(stream):
-        raise CheckpointError(
-            f"the checkpoint holds the state of its {saved['rule']['type']}, but rule has no "
-            "get_state and set_state; verify=False loads the labels all the same"
-        )
-    if verify and whole and not snapshot.tallies_match(stream):
-        raise CheckpointError(
-            "H is not the checkpoint's class: its members predict otherwise on the saved rows; "
-            "verify=False loads the labels all the same"
-        )
-    stream_files = StreamFiles(stream)
-    stream_files.resume(stored)
-    return stream, stream_files

@@ -11,7 +11,13 @@ from typing import Any, Self
 from hypothesis_classes import Hypothesis, HypothesisClass
 from hypothesis_classes._data import UNKNOWN
 from hypothesis_classes._driver import ClassInterface, CostMapping
-from hypothesis_classes._support import AnyArray, may_compile, optional_seconds, whole_number
+from hypothesis_classes._support import (
+    AnyArray,
+    may_compile,
+    optional_seconds,
+    showing_progress,
+    whole_number,
+)
 
 from .._intervals.estimate import Estimate
 from .._labels.sample import Sample
@@ -19,9 +25,10 @@ from .algorithm.rules import IWAL
 from .algorithm.schedule import AnyRule
 from .algorithm.step import UNIT, mean_gap
 from .algorithm.stream import Stream
-from .answers import checked_answers, pending_k
-from .checkpoint import StreamFiles, load_stream
+from .answers import checked_answers, checked_discard
+from .checkpoint import StreamFiles
 from .estimates import estimate
+from .loading import load_stream
 from .results import BudgetSpentError, Decision, Query, RunResult
 from .run import Run
 from .snapshot import Snapshot
@@ -235,15 +242,18 @@ class ActiveLearner:
     def tell(self, k: int, label: Any) -> None:
         """Answer a pending query. It keeps the weight that it was issued with.
 
+        If the journal cannot be written, the label is kept, and the call can be repeated.
+
         Parameters
         ----------
         k : int
             The decision's ``k``.
         label
-            One of the class's ``classes``; anything else leaves the query pending.
+            One of the class's ``classes``, perhaps as typed: ``" Yes"`` for ``"yes"``. Anything
+            else leaves the query pending.
         """
         with self._stream.lock:
-            self._stream.tell(checked_answers(self._stream, [(k, label)], by_id=False))
+            self._stream.settle(checked_answers(self._stream, [(k, label)], by_id=False))
 
     def tell_many(
         self, labels: Mapping[Any, Any] | Iterable[tuple[Any, Any]], *, by_id: bool = False
@@ -255,10 +265,10 @@ class ActiveLearner:
         labels : mapping, Series, or iterable of pairs
             From each query's k to its label.
         by_id : bool, default False
-            Whether the keys are the ids given to `ask` instead.
+            Whether the keys are the ids given to `ask` instead, perhaps as a sheet gave them back.
         """
         with self._stream.lock:
-            self._stream.tell(checked_answers(self._stream, labels, by_id))
+            self._stream.settle(checked_answers(self._stream, labels, by_id))
 
     def discard(self, k: int) -> None:
         """Give up on a pending query. Discards that depend on the row bias the weights.
@@ -268,7 +278,7 @@ class ActiveLearner:
         k : int
         """
         with self._stream.lock:
-            self._stream.discard([pending_k(self._stream, k)])
+            self._stream.settle([checked_discard(self._stream, k)])
 
     @may_compile
     def run(
@@ -282,11 +292,11 @@ class ActiveLearner:
         ----------
         X : array of shape (rows, columns), DataFrame, or list of rows
         labels : sequence of shape (rows,), or ``f(row position) -> label``
-            Read only where a row is queried.
+            Read by position, and only where a row is queried.
         trace : bool, default False
             Also return every exact gap and probability, which takes longer.
         progress : bool, default False
-            Show a progress bar.
+            Show progress bars, the class's own included, once there is something to wait for.
         ids : sequence of shape (rows,), optional
             The caller's own ids, kept in the sample.
 
@@ -295,9 +305,9 @@ class ActiveLearner:
         RunResult
             It covers fewer rows than `X` if the budget ran out.
         """
-        with self._stream.turn, self._stream.tally.solving():
+        with self._stream.turn, self._stream.tally.solving(), showing_progress(progress):
             self._stream.refuse_nesting()
-            return Run(self._stream, X, labels, ids, trace)(progress)
+            return Run(self._stream, X, labels, ids, trace)()
 
     def estimate_error(self, model: Any, *, confidence: float = 0.95) -> Estimate:
         """Estimate a fixed model's error rate, or its mean cost, from the weighted sample.
@@ -339,7 +349,9 @@ class ActiveLearner:
         with self._stream.lock:
             return estimate(self, [model, other], confidence)
 
-    def save(self, path: str | os.PathLike[str], *, journal: bool | None = None) -> None:
+    def save(
+        self, path: str | os.PathLike[str], *, journal: bool | None = None, overwrite: bool = False
+    ) -> None:
         """Write a checkpoint, pending queries included. The file is replaced atomically.
 
         Parameters
@@ -348,14 +360,16 @@ class ActiveLearner:
         journal : bool, optional
             If true, each later query, label and discard is on disk, in ``PATH.journal``, before
             its call returns. By default a journal that this learner keeps at `path` goes on.
+        overwrite : bool, default False
+            Replace whatever is at `path`, even if labels are lost.
 
         Raises
         ------
         CheckpointError
-            If `path` has the journal of another learner, whose labels would be lost.
+            If `path` holds labels that this learner lacks, or is not a readable checkpoint.
         """
         with self._stream.lock:
-            self._files.save(path, journal)
+            self._files.save(path, journal, overwrite)
 
     @classmethod
     @may_compile
@@ -392,7 +406,9 @@ class ActiveLearner:
             If the file is cut off, altered, or of a newer format, or `H` or `rule` does not fit.
         """
         learner = cls.__new__(cls)
-        learner._stream, learner._files = load_stream(path, H, rule, verify)
+        learner._stream, stored = load_stream(path, H, rule, verify)
+        learner._files = StreamFiles(learner._stream)
+        learner._files.resume(stored)
         return learner
 
     def __getstate__(self) -> tuple[HypothesisClass, AnyRule, Snapshot]:

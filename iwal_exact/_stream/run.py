@@ -1,6 +1,6 @@
 """Driving a stream over a table: compiled where it can be, row by row where it cannot."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -14,14 +14,22 @@ from hypothesis_classes._data import (
     read_only,
 )
 from hypothesis_classes._driver import ClassInterface, CompiledOracle, steps_per_call
-from hypothesis_classes._support import AnyArray, Codes, FloatArray, HeldInterrupt, IntArray
+from hypothesis_classes._support import (
+    AnyArray,
+    Codes,
+    FloatArray,
+    HeldInterrupt,
+    IntArray,
+    ProgressBar,
+    progress_bar,
+)
 
-from .._labels.source import LabelSource
+from .._labels.source import LabelSource, check_same_order
 from .algorithm import loop as _loop
 from .algorithm.batches import Batch
 from .algorithm.step import mean_gap
 from .algorithm.stream import Change, Stream
-from .algorithm.view import Table
+from .algorithm.view import CachedRows
 from .results import RunResult
 
 _NO_TRACE = np.empty((0, 2))
@@ -38,7 +46,7 @@ def _id_array(ids: Iterable[Any] | None, n_rows: int) -> AnyArray | None:
     return array
 
 
-class _Block(Table):
+class _Block(CachedRows):
     """Some rows of the table from position `start` on, encoded."""
 
     def __init__(self, stream: Stream, rows: Rows, start: int) -> None:
@@ -60,42 +68,38 @@ class Run:
     def __init__(self, stream: Stream, X: Any, labels: Any, ids: Any, trace: bool) -> None:
         self._stream, self._rows = stream, stream.layout.read(X)
         n_rows = len(self._rows)
-        self._source = LabelSource(labels, n_rows, stream.H.labels)
+        self._source = LabelSource(labels, n_rows, stream.H.labels, X)
+        check_same_order(ids, X, "ids")
         self._ids = _id_array(ids, n_rows)
         self._first_k = stream.n_seen + 1
         self._queried = np.zeros(n_rows, np.bool_)
         self._trace = np.empty((n_rows, 2)) if trace else None
-        self._advance_bar: Callable[[], object] = lambda: None
 
     @property
     def _position(self) -> int:
         """The position in the table of the next row to decide."""
         return self._stream.n_seen + 1 - self._first_k
 
-    def __call__(self, progress: bool) -> RunResult:
+    def __call__(self) -> RunResult:
         stream, rows = self._stream, self._rows
         blocks = list(ClassInterface(stream.H).blocks(rows))
         if len(blocks) > 1:
             ClassInterface(stream.H).check(rows)
-        if progress:
-            from tqdm.auto import tqdm
-
-            with tqdm(total=len(rows), unit="row", unit_scale=True) as bar:
-                self._advance_bar = lambda: bar.update(self._position - bar.n)
-                self._consume(blocks)
-        else:
-            self._consume(blocks)
+        with stream.lock:
+            stream.flush()  # buy no more labels while the last ones cannot be written
+        with progress_bar(len(rows), "row") as bar:
+            self._consume(blocks, bar)
         done = self._position
         gap, chance = (None, None) if self._trace is None else self._trace[:done].T
         return RunResult(self._queried[:done], gap, chance, done < len(rows), stream.H.exact)
 
-    def _consume(self, blocks: list[Rows]) -> None:
+    def _consume(self, blocks: list[Rows], bar: ProgressBar) -> None:
         try:
             for rows in blocks:
                 if self._stream.budget_spent:
                     break
                 with self._stream.taking(rows):
-                    self._consume_block(_Block(self._stream, rows, self._position))
+                    self._consume_block(_Block(self._stream, rows, self._position), bar)
         except BaseException as error:
             if self._position:
                 error.add_note(
@@ -104,7 +108,7 @@ class Run:
                 )
             raise
 
-    def _consume_block(self, block: _Block) -> None:
+    def _consume_block(self, block: _Block, bar: ProgressBar) -> None:
         stream, n_rows = self._stream, len(block.rows)
         span = slice(block.start, block.start + n_rows)
         if stream.recorder is not None:
@@ -124,7 +128,7 @@ class Run:
                 index = self._position - block.start
                 if weight := weights.item(index) or self._decide(block, index):
                     self._query(block, index, weight)
-            self._advance_bar()
+            bar.update(self._position - bar.n)
 
     def _fast_forward(
         self, block: _Block, arrays: tuple[Codes, Codes, FloatArray], weights: IntArray
@@ -151,7 +155,7 @@ class Run:
                     ids = object_array(self._ids[block.start + asked].tolist())
                 k = asked + (self._first_k + block.start)
                 batch = Batch(k, weights[asked], arrays[1][asked], block.values_at(asked), ids)
-                stream.keep(batch)
+                stream.keep(batch, self._source.given(block.start + asked))
                 stream.announce(Change(asked=batch))
         return end < stop
 
@@ -178,13 +182,13 @@ class Run:
         with stream.lock:
             stream.admit(weight)
 
-        def keep(label: int) -> None:
+        def keep(label: int, given: Any) -> None:
             with stream.lock:
-                stream.query(weight, values, row, id, label)
+                stream.query(weight, values, row, id, label, given)
 
         try:
             stream.fetching = True
-            self._source.fetch(position, keep)
+            self._source.receive(position, keep)
         finally:
             stream.fetching = False
         self._queried[position] = True

@@ -12,13 +12,13 @@ from hypothesis_classes._data import UNKNOWN, Layout
 from hypothesis_classes._driver import ClassInterface, ListOracle
 from hypothesis_classes._support import AnyArray, BoolArray
 
-from .._storage.schema import Columns, Position
 from .algorithm.batches import Batch, join
 from .algorithm.loop import ASKED, SEEN, UNASKABLE, WEIGHT
 from .algorithm.pacing import Pace
 from .algorithm.schedule import AnyRule
 from .algorithm.step import UNIT
 from .algorithm.stream import Change, Stream
+from .schema import Columns, Position
 
 
 def _tallies(stream: Stream) -> str | None:
@@ -29,7 +29,7 @@ def _tallies(stream: Stream) -> str | None:
 
 
 def position(stream: Stream) -> Position:
-    """Everything about a stream but its queries and columns."""
+    """A stream's counters and limits."""
     pace = stream.schedule.pace
     return Position(
         seen=stream.n_seen,
@@ -93,6 +93,8 @@ class Snapshot:
     costs: dict[tuple[Any, Any], Any] | None = None
     unasked: Batch | None = None
     rule_state: tuple[Any, ...] = ()
+    other_labels: dict[int, Any] | None = None
+    discarded_ids: tuple[Any, ...] = ()
 
     @classmethod
     def of(cls, stream: Stream) -> "Snapshot":
@@ -106,6 +108,8 @@ class Snapshot:
             stream.costs.given,
             unasked if len(unasked.k) else None,
             rule_state(stream),
+            dict(stream.other_labels) or None,
+            tuple(stream.discarded_ids),
         )
 
     def with_unasked(self, batches: Sequence[Batch]) -> "Snapshot":
@@ -125,9 +129,16 @@ class Snapshot:
         queries.labels[np.searchsorted(queries.k, ks[held])] = labels[held].clip(max=2**31 - 1)
         rowless = ks[~held].tolist()
         dropped = [k for change in changes for k in change.discarded]
-        queries = queries.take(~np.isin(queries.k, dropped))
-        discarded = *self.discarded, *dropped, *rowless
-        return replace(self, queries=queries, discarded=discarded), rowless
+        gone = np.isin(queries.k, dropped)
+        return replace(
+            self,
+            queries=queries.take(~gone),
+            discarded=(*self.discarded, *dropped, *rowless),
+            discarded_ids=(
+                *self.discarded_ids,
+                *(() if queries.ids is None else queries.ids[gone]),
+            ),
+        ), rowless
 
     def check(self, H: HypothesisClass) -> None:
         """Refuse numbers that no stream can have, since the kernels check nothing."""
@@ -158,7 +169,10 @@ class Snapshot:
         stream.schedule.restore(saved["pace"] and Pace(*saved["pace"]))
         stream.budget, stream.oracle.time_limit = saved["budget"], saved["time_limit"]
         stream.layout = Layout(**self.columns)
-        stream.discarded = set(self.discarded)
+        stream.discarded, stream.discarded_ids = set(self.discarded), list(self.discarded_ids)
+        if given := self.other_labels:  # a damaged journal may have lost the row of one
+            others = self.queries.k[self.queries.labels == len(H.classes)].tolist()
+            stream.other_labels = {k: given[k] for k in others if k in given}
         for batch, encoded, told in _tallied(stream, self.queries):
             if told.any():
                 stream.keep(batch.take(told))

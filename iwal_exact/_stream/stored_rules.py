@@ -4,12 +4,12 @@ import dataclasses
 from typing import Any
 
 from .._storage.files import CheckpointError
-from .._storage.schema import RuleForm
 from .algorithm.active_cover import ActiveCover
 from .algorithm.oracular import OracularCAL
 from .algorithm.pacing import Paced
 from .algorithm.rules import IWAL, Passive
 from .algorithm.schedule import AnyRule
+from .schema import RuleForm
 
 _RULES: dict[str, Any] = {
     rule.__name__: rule for rule in (IWAL, Paced, Passive, OracularCAL, ActiveCover)

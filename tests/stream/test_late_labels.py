@@ -182,3 +182,28 @@ def test_ids_may_be_lists_and_dicts():
         learner.ask([[0, 0]], id=id)
     learner.tell_many(list(zip(ids[::-1], [0, 1, 1], strict=True)), by_id=True)
     assert learner.sample.y.tolist() == [1, 1, 0]
+
+
+def test_ids_and_labels_are_matched_as_they_come_back_from_a_sheet():
+    learner = ActiveLearner(Stumps(Grid([[0]]), ["no", "yes"]), Passive())
+    for id in ("007", 12, "Photo 3", "08", "8", 10**17, 10**17 + 1):
+        learner.ask([0], id=id)
+    for id, message in [(8, "ambiguous"), (1e17, "lost its last digits")]:
+        with pytest.raises(ValueError, match=message):
+            learner.tell_many({id: "no"}, by_id=True)
+    learner.tell_many({7: " Yes", "12.0": "NO", "photo 3 ": "yes", "8": "no"}, by_id=True)
+    assert learner.sample.k.tolist() == [1, 2, 3, 5]
+    assert learner.sample.y.tolist() == ["yes", "no", "yes", "no"]
+
+
+@pytest.mark.parametrize("close", [lambda each: each.tell(1, 0), lambda each: each.discard(1)])
+def test_a_closed_querys_id_is_not_taken_for_one_like_it(close, tmp_path):
+    learner = ActiveLearner(Stumps(Grid([[0]]), [0, 1]), Passive())
+    learner.save(tmp_path / "job", journal=True)
+    for id in ("007", "7"):
+        learner.ask([0], id=id)
+    close(learner)
+    learner.save(tmp_path / "copy")
+    for each in (learner, *(ActiveLearner.load(tmp_path / name) for name in ("job", "copy"))):
+        with pytest.raises(ValueError, match="no pending query has the id '007'"):
+            each.tell_many({"007": 1}, by_id=True)

@@ -7,6 +7,7 @@ import pytest
 from numba.core.compiler_lock import global_compiler_lock
 
 from hypothesis_classes import Candidates, Grid, Stumps
+from hypothesis_classes._support import progress_bar
 from iwal_exact import IWAL, ActiveLearner, BudgetSpentError, Passive
 from iwal_exact._stream.algorithm import loop
 from tests.streams import ask_and_tell, noisy_stream, state
@@ -211,10 +212,31 @@ def test_a_drawn_seed_repeats_the_run():
     assert first.seed != ActiveLearner(H).seed
 
 
-def test_progress_goes_to_stderr(capsys):
-    H, X, y = noisy_stream(100)
-    ActiveLearner(H).run(X, y, progress=True)
-    assert "100%" in capsys.readouterr().err
+@pytest.mark.parametrize("shown", [False, True])
+def test_progress_goes_to_stderr_and_covers_inner_bars(capsys, monkeypatch, shown):
+    monkeypatch.setattr("hypothesis_classes._support.progress.QUIET_SECONDS", 0)
+    H, X, y = noisy_stream(10)
+
+    def slow_label(row):
+        with progress_bar(1, "solve") as bar:
+            bar.update()
+        return y[row]
+
+    ActiveLearner(H).run(X, slow_label, progress=shown)
+    err = capsys.readouterr().err
+    assert ("row/s" in err, "solve/s" in err) == (shown, shown)
+
+
+def test_labels_or_ids_whose_index_contradicts_the_rows_are_refused():
+    H, X, y = noisy_stream(20)
+    X, y = pd.DataFrame(X).sample(frac=1, random_state=0), pd.Series(y)
+    learner = ActiveLearner(H, Passive())
+    for labels, ids in [(y, None), (y.to_frame(), None), (y.loc[X.index], y.index.to_series())]:
+        with pytest.raises(ValueError, match="holds the rows of X in another order"):
+            learner.run(X, labels, ids=ids)
+    assert learner.n_seen == 0
+    learner.run(X, y.loc[X.index], ids=X.index)
+    assert learner.sample.y.tolist() == y[learner.sample.id.tolist()].tolist()
 
 
 def test_ctrl_c_inside_a_compilers_callback_still_stops_the_run():

@@ -13,12 +13,12 @@ from hypothesis_classes._driver import ClassInterface, exact_products, set_weigh
 from hypothesis_classes._support import AnyArray, IntArray, real_number, require_memory
 
 from .cover import Cover, chances
-from .ledger import Ledger
 from .oracular import FIRST_ROWS, integer_radius, radius
 from .step import UNIT
 from .step_rules import StepRule, Successor
 from .tally import Tally
 from .view import Step
+from .weighted_sample import WeightedSample
 
 _LARGEST_CONSTANT = 1e9
 # The price of regret is rounded down to sixteenths, which only tightens the constraints.
@@ -78,32 +78,32 @@ class ActiveCover(Successor):
 class Epoch:
     """What the first `tau` rows fix, less the labels of the rows `late`, which came too late."""
 
-    def __init__(self, rule: ActiveCover, ledger: Ledger, tau: int, late: IntArray) -> None:
-        self._ledger, seen = ledger, ledger.everything()
+    def __init__(self, rule: ActiveCover, kept: WeightedSample, tau: int, late: IntArray) -> None:
+        self._kept, seen = kept, kept.everything()
         seen = seen.take(seen.k <= tau)
-        self._rows = ClassInterface(ledger.H).encode(ledger.rows_of(seen))
+        self._rows = ClassInterface(kept.H).encode(kept.rows_of(seen))
         self._told = np.flatnonzero((seen.labels != UNKNOWN) & ~np.isin(seen.k, late))
         self._labels, self._weights = seen.labels[self._told], seen.weights[self._told]
-        self._tally, tariff = self._new_tally(), ledger.tally.tariff
+        self._tally, scale = self._new_tally(), kept.tally.scale
         self._tally.add(self._rows[self._told], self._labels, self._weights)
         self.best, self._best_loss = self._tally.oracle.best()
         error = self._tally.mean_cost(self._best_loss, tau)
         reach = radius(rule.c0, rule.alpha, error, tau)
-        self._most = integer_radius(reach, tau, tariff.gap_unit)
+        self._most = integer_radius(reach, tau, scale.gap_unit)
         least = min(1 / (math.sqrt(tau * error) + math.log(tau)), 0.5)
         self._floor = 4 * least * least
         # A constraint, times τ and in units: load ≤ share·rows + price·extra loss + room.
         beta_squared = rule.alpha / (10 * rule.c0) if rule.beta is None else rule.beta**2
         steps = int(min(2 * beta_squared * tau * reach, _LARGEST_CONSTANT) * _PRICE_STEPS)
-        self._price = Fraction(steps, _PRICE_STEPS) * UNIT / Fraction(tariff.gap_unit)
+        self._price = Fraction(steps, _PRICE_STEPS) * UNIT / Fraction(scale.gap_unit)
         self._share = int(2 * rule.alpha**2 * UNIT)
         self._room = int(rule.xi * (tau * reach) ** 2 * UNIT)
         self.cover = self._solve()
         del self._rows
 
     def _new_tally(self) -> Tally:
-        tally = Tally(self._ledger.H, self._ledger.tally.tariff)
-        tally.oracle.time_limit = self._ledger.oracle.time_limit
+        tally = Tally(self._kept.H, self._kept.tally.scale)
+        tally.oracle.time_limit = self._kept.oracle.time_limit
         return tally
 
     def _solve(self) -> list[tuple[Hypothesis, int]]:
@@ -115,7 +115,7 @@ class Epoch:
             weights = cover.row_weights()
             member = self._most_violating(disputed, ours, weights - self._share)
             predicted = np.asarray(member.predict_encoded(self._rows))
-            loss = self._tally.tariff.loss(predicted[self._told], self._labels, self._weights)
+            loss = self._tally.scale.loss(predicted[self._told], self._labels, self._weights)
             differs = predicted[disputed] != ours
             bound = self._share * int(differs.sum()) + self._room
             bound += int(self._price * max(loss - self._best_loss, 0))
@@ -127,9 +127,9 @@ class Epoch:
 
     def _most_violating(self, disputed: IntArray, ours: AnyArray, gains: IntArray) -> Hypothesis:
         """The member with the most `gains` where it differs from `ours`, less its priced loss."""
-        positions, labels, weights = self._tally.tariff.copies(self._labels, self._weights)
+        positions, labels, weights = self._tally.scale.copies(self._labels, self._weights)
         # Differing from a label gains where every other label does, and loses where it alone does.
-        n_labels, row_bytes = len(self._ledger.H.labels), self._rows[0].nbytes + 64
+        n_labels, row_bytes = len(self._kept.H.labels), self._rows[0].nbytes + 64
         what = f"Active Cover on {len(ours)} disputed rows and {n_labels} classes"
         require_memory(len(ours) * n_labels * row_bytes, what, "use OracularCAL")
         others = np.arange(n_labels) != ours[:, None]
@@ -141,18 +141,18 @@ class Epoch:
         )
         # Rounding, if there is any, can hide a violation of only `rows · total · 2**-60`.
         scaled = scale_weights(products, len(products))
-        kept = scaled.integers > 0
-        positions = np.concatenate([self._told[positions], disputed[at]])[kept]
-        labels = np.concatenate([labels, guesses]).astype(np.int32)[kept]
+        counted = scaled.integers > 0
+        positions = np.concatenate([self._told[positions], disputed[at]])[counted]
+        labels = np.concatenate([labels, guesses]).astype(np.int32)[counted]
         oracle = self._new_tally().oracle
         set_weight_unit(oracle, scaled.unit / UNIT / self._price.denominator)
-        oracle.add_many(self._rows[positions], labels, scaled.integers[kept])
+        oracle.add_many(self._rows[positions], labels, scaled.integers[counted])
         return oracle.best().hypothesis
 
     def probability_at(self, step: Step) -> float:
         """P for a row of this epoch."""
         oracle, row = self._tally.oracle, step._row
-        oracle.time_limit, label = self._ledger.oracle.time_limit, self.best.predict_row(row)
+        oracle.time_limit, label = self._kept.oracle.time_limit, self.best.predict_row(row)
         if oracle.gap(row, self._most, self._most + 1) > self._most:
             return step._impute(label)
         total = sum(units for g, units in self.cover if g.predict_row(row) != label)
@@ -176,13 +176,13 @@ class _Epochs:
         self._state = int(tau), bytes(late)
 
     def probability_at(self, step: Step) -> float:
-        n_seen, ledger, state = step.k - 1, step._ledger, self._state
+        n_seen, kept, state = step.k - 1, step._kept, self._state
         if n_seen < FIRST_ROWS:
             return 1.0
         if n_seen >= max(int(state[0] * self._rule.growth), state[0] + 1):
-            state = n_seen, np.array(list(ledger.pending), "<i8").tobytes()
+            state = n_seen, np.array(list(kept.pending), "<i8").tobytes()
         if self._solved is None or self._solved[0] != state:
             late = np.frombuffer(state[1], "<i8")
-            self._solved = state, Epoch(self._rule, ledger, state[0], late)
+            self._solved = state, Epoch(self._rule, kept, state[0], late)
         self._state = state
         return self._solved[1].probability_at(step)

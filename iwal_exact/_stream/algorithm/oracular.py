@@ -65,7 +65,7 @@ class _Oracular:
 
     def _optimum(self, step: Step) -> Optimum:
         # Every minimiser gets an imputed label right, so only an answer can change them.
-        reusable = step._ledger.H.exact and step._ledger.tally.tariff.costs.plain
+        reusable = step._kept.H.exact and step._kept.tally.scale.costs.plain
         if not (reusable and self._known and self._known[0] == step.n_labels):
             self._known = step.n_labels, step._optimum()
         return self._known[1]
@@ -76,7 +76,7 @@ class _Oracular:
             return 1.0
         step._best = self._optimum(step)
         reach = radius(rule.c0, rule.alpha, step.best_error, n_seen)
-        most = integer_radius(reach, n_seen, step._ledger.tally.tariff.gap_unit)
+        most = integer_radius(reach, n_seen, step._kept.tally.scale.gap_unit)
         if step._integer_gap(most, most + 1) <= most:
             return 1.0
         return step._impute(step.best.predict_row(step._row))

@@ -23,8 +23,8 @@ def _frozen(value: Any) -> Hashable:
     return value if isinstance(value, Hashable) else repr(value)
 
 
-def _key(value: Any) -> Hashable:
-    """What an id is looked up by. One that cannot be compared stands only for itself."""
+def lookup_key(value: Any) -> Hashable:
+    """A hashable stand-in for a value. One that cannot be compared stands only for itself."""
     try:
         key = _frozen(value)
         hash(key)
@@ -75,10 +75,10 @@ class Pending(Mapping[int, Waiting]):
             for k in self._waiting:
                 self._index(k, by_id)
             self._by_id = by_id
-        return list(self._by_id.get(_key(id), ()))
+        return list(self._by_id.get(lookup_key(id), ()))
 
     def _index(self, k: int, by_id: dict[Hashable, dict[int, None]]) -> None:
         ids = self._waiting[k].batch.ids
         if ids is not None:
-            self._keys[k] = _key(ids[0])
+            self._keys[k] = lookup_key(ids[0])
             by_id.setdefault(self._keys[k], {})[k] = None

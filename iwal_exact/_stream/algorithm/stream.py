@@ -9,21 +9,22 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from hypothesis_classes import HypothesisClass
-from hypothesis_classes._data import UNKNOWN, Layout, Rows, object_array
+from hypothesis_classes._data import UNKNOWN, Layout, Matcher, Rows, object_array
 from hypothesis_classes._driver import ClassInterface, CostMapping, Costs
 from hypothesis_classes._support import AnyArray, FloatArray, HeldInterrupt
 
 from .batches import Batch
 from .coins import Coins
 from .cutoffs import EXACT
-from .ledger import Ledger
 from .loop import ASKED, N_COUNTERS, SEEN, UNASKABLE, WEIGHT
+from .pending import Pending
 from .schedule import AnyRule, Schedule
 from .step import UNIT, integer_weight, step
 from .tally import WEIGHT_UNIT as WEIGHT_UNIT
-from .tally import Tally, Tariff
+from .tally import CostScale, Tally
 from .tally import WeightOverflowError as WeightOverflowError
-from .view import Cells, Step, Table
+from .view import CachedRows, Step
+from .weighted_sample import WeightedSample
 
 _NOTHING_TO_SETTLE = nullcontext()
 
@@ -35,7 +36,7 @@ def _one_row(k: int, weight: int, label: int, values: AnyArray, id: Any) -> Batc
 
 
 class Outcome(NamedTuple):
-    """A row's fate. `gap` and `weight` are exact where they were needed or asked for."""
+    """How a row was decided. `gap` and `weight` are exact where they were needed or asked for."""
 
     gap: int
     weight: int
@@ -45,6 +46,14 @@ class Outcome(NamedTuple):
     def probability(self) -> float:
         """The bias of the coin, which is the reciprocal of the weight."""
         return UNIT / self.weight if self.weight else 0.0
+
+
+class Reply(NamedTuple):
+    """A query's label, as an index and as the caller gave it. `UNKNOWN` discards the query."""
+
+    k: int
+    label: int = UNKNOWN
+    given: Any = None
 
 
 @dataclass(frozen=True)
@@ -66,10 +75,13 @@ class Recorder(Protocol):
         """Record a change that has been made."""
 
     def defer(self, unasked: Batch) -> None:
-        """Record these rows with the next change. Nothing was paid for them, so that is in time."""
+        """Record these rows with the next change. Nothing was paid for them, so they can wait."""
+
+    def flush(self) -> None:
+        """Record whatever a failed write left out."""
 
 
-class Stream(Ledger):
+class Stream(WeightedSample):
     """The oracle, the counters, the pending queries and the sample, kept in step.
 
     Deciding a row changes nothing, so it may fail or be interrupted. The methods that change
@@ -88,17 +100,21 @@ class Stream(Ledger):
         keep_sample: bool,
         costs: CostMapping | None = None,
     ) -> None:
-        tariff = Tariff(Costs(H.labels, costs))
-        self.costs, self.seed = tariff.costs, seed
-        self.schedule, self.coins = Schedule(rule, tariff.gap_unit), Coins(seed)
+        scale = CostScale(Costs(H.labels, costs))
+        self.costs, self.seed = scale.costs, seed
+        self.schedule, self.coins = Schedule(rule, scale.gap_unit), Coins(seed)
         stepper = self.schedule.stepper
         reads_sample = stepper is not None and stepper.reads_sample
         self._keeps_unlabelled = stepper is not None and stepper.reads_unlabelled
-        tally = Tally(H, tariff, keep_rows=reads_sample and not self._keeps_unlabelled)
+        tally = Tally(H, scale, keep_rows=reads_sample and not self._keeps_unlabelled)
         super().__init__(H, tally, keep_sample or reads_sample)
         self.budget: int | None = None
         self.counters = np.zeros(N_COUNTERS, np.int64)
         self.discarded: set[int] = set()
+        self.discarded_ids: list[Any] = []
+        self.id_matcher: tuple[int, Matcher] | None = None  # a cache, made after so many queries
+        # Queries that were answered or discarded by a call that then raised. It may be repeated.
+        self.unacknowledged = Pending()
         self.recorder: Recorder | None = None
         self.turn, self.lock = threading.RLock(), threading.RLock()
         self.fetching = False
@@ -132,13 +148,13 @@ class Stream(Ledger):
         """Set the rule for the next row, and return for how many rows it holds."""
         return self.schedule.prepare(self.n_seen, self.n_asked)
 
-    def next_step(self, row: AnyArray, cells: Cells, index: int) -> Step:
+    def next_step(self, row: AnyArray, cells: Rows | CachedRows, index: int) -> Step:
         """An encoded row, which is at `index` in `cells`, as the next one."""
         self.prepare()
         return Step(self, self.n_seen + 1, row, cells, index)
 
     def decide(self, x: Step, exact: bool) -> Outcome:
-        """The fate of the next row, proving only what its coin needs unless `exact`."""
+        """Decide the next row, proving only what its coin needs unless `exact`."""
         schedule, coin = self.schedule, self.coins.at(x.k)
         low, high = EXACT if exact else schedule.window(x.k, coin)
         return Outcome(*step(x, x.k, schedule.applied, coin, low, high))
@@ -168,13 +184,13 @@ class Stream(Ledger):
                     gaps = self.oracle.gaps(encoded).tolist()
                     weights += [self.schedule.weight(gap, k) for gap in gaps]
                 else:
-                    cells = Table(block)
+                    cells = CachedRows(block)
                     steps = (Step(self, k, row, cells, at) for at, row in enumerate(encoded))
                     weights += [integer_weight(stepper.try_out(x)) for x in steps]
         return np.array([UNIT / weight if weight else 0.0 for weight in weights])
 
     def taking(self, rows: Rows) -> AbstractContextManager[None]:
-        """Let `rows` settle what the layout leaves open, unless none of them is consumed."""
+        """Fix any columns that the class leaves open from `rows`; undo that if none is consumed."""
         layout = self.layout.following(rows)
         return _NOTHING_TO_SETTLE if layout is self.layout else self._settling(layout)
 
@@ -213,10 +229,12 @@ class Stream(Ledger):
         if self.recorder is not None:
             self.recorder.defer(batch)
 
-    def query(self, weight: int, values: AnyArray, row: AnyArray, id: Any, label: int) -> None:
+    def query(
+        self, weight: int, values: AnyArray, row: AnyArray, id: Any, label: int, given: Any = None
+    ) -> None:
         """Count the next row as asked, with its label, or as pending if that is `UNKNOWN`.
 
-        The row has been admitted.
+        The row has been admitted. `given` is the label as the caller gave it.
         """
         k, counters = self.n_seen + 1, self.counters
         batch = _one_row(k, weight, label, values, id)
@@ -228,28 +246,42 @@ class Stream(Ledger):
                 self.pending.add(k, batch, row)
             else:
                 self.tally.add(row[None], batch.labels, batch.weights)
-                self.keep(batch)
+                self.keep(batch, () if given is None else (given,))
             self.announce(Change(asked=batch))
 
-    def tell(self, answers: Sequence[tuple[int, int]]) -> None:
-        """Give pending queries, by k, their label indices."""
-        with HeldInterrupt():
-            for number, label in answers:
-                (k, weights, _, values, ids), row = self.pending.pop(number)
-                labels = np.array([label], np.int32)
-                self.tally.add(row[None], labels, weights)
-                self.keep(Batch(k, weights, labels, values, ids))
-            self.announce(Change(told=answers))
+    def settle(self, answers: Sequence[Reply]) -> None:
+        """Answer or discard queries, which are pending or else `unacknowledged`."""
+        settled: list[tuple[int, Batch, AnyArray]] = []
+        try:
+            with HeldInterrupt():
+                fresh = [answer for answer in answers if answer.k in self.pending]
+                settled += ((answer.k, *self._settle(answer)) for answer in fresh)
+                if fresh:
+                    told = [(k, label) for k, label, _ in fresh if label != UNKNOWN]
+                    discarded = [k for k, label, _ in fresh if label == UNKNOWN]
+                    self.announce(Change(told=told, discarded=discarded))
+                else:
+                    self.flush()
+        except BaseException:
+            for query in settled:
+                self.unacknowledged.add(*query)
+            raise
+        for answer in answers:
+            if answer.k in self.unacknowledged:
+                self.unacknowledged.pop(answer.k)
 
-    def discard(self, ks: Sequence[int]) -> None:
-        """Give up on pending queries."""
-        with HeldInterrupt():
-            for k in ks:
-                batch = self.pending.pop(k).batch
-                if self._keeps_unlabelled:
-                    self.keep_unasked(_one_row(k, 0, UNKNOWN, batch.values[0], None))
-                self.discarded.add(k)
-            self.announce(Change(discarded=ks))
+    def _settle(self, answer: Reply) -> tuple[Batch, AnyArray]:
+        (k, weights, _, values, ids), row = self.pending.pop(answer.k)
+        batch = Batch(k, weights, np.array([answer.label], np.int32), values, ids)
+        if answer.label != UNKNOWN:
+            self.tally.add(row[None], batch.labels, weights)
+            self.keep(batch, (answer.given,))
+        else:
+            if self._keeps_unlabelled:
+                self.keep_unasked(_one_row(answer.k, 0, UNKNOWN, values[0], None))
+            self.discarded.add(answer.k)
+            self.discarded_ids += () if ids is None else ids.tolist()
+        return batch, row
 
     def set_limits(self, budget: int | None, time_limit: float | None) -> None:
         """Change the cap on labels, or on the seconds of a solve."""
@@ -262,6 +294,11 @@ class Stream(Ledger):
         """Have a change recorded, if there is a journal."""
         if self.recorder is not None:
             self.recorder.record(change)
+
+    def flush(self) -> None:
+        """Bring the journal up to date, if there is one and its last write failed."""
+        if self.recorder is not None:
+            self.recorder.flush()
 
     def check_recordable(self, *values: object) -> None:
         """Refuse, before anything changes or a label is paid for, what a journal cannot hold."""

@@ -33,7 +33,7 @@ def _meant(cost: Any) -> Any:
     return simple if float(simple) == cost else Fraction(repr(cost))
 
 
-class Tariff:
+class CostScale:
     """How integer weights and costs become the weights of an oracle's rows.
 
     Attributes
@@ -41,9 +41,9 @@ class Tariff:
     exact : bool
         Whether nothing is rounded away.
     unit : Fraction
-        What an oracle's 1 counts, in the caller's weights and costs.
+        The weight times cost, in the caller's terms, of an oracle's loss of 1.
     gap_unit : float
-        What a row of weight 1 at the largest cost counts in the oracle.
+        The oracle's loss for a mistake of the largest cost on a row of weight 1.
     heaviest : int
         The most that a row gives the oracle for each unit of its integer weight.
     """
@@ -57,9 +57,9 @@ class Tariff:
         meant = Costs(costs.labels, {pair: _meant(cost) for pair, cost in costs.given.items()})
         copies = self._copies = Copies(meant)
         self.exact = copies.heaviest <= _MOST_EXACT * copies.divisor
-        scale = Fraction(1, copies.divisor) if self.exact else Fraction(_ROUNDED, copies.heaviest)
-        self._scale, self.heaviest = scale, max(int(copies.heaviest * scale), 1)
-        self.unit = copies.unit * WEIGHT_UNIT / scale
+        factor = Fraction(1, copies.divisor) if self.exact else Fraction(_ROUNDED, copies.heaviest)
+        self._factor, self.heaviest = factor, max(int(copies.heaviest * factor), 1)
+        self.unit = copies.unit * WEIGHT_UNIT / factor
         self.gap_unit = float(min(meant.exact_largest / self.unit, Fraction(10**100)))
 
     def copies(self, labels: Codes, weights: IntArray) -> tuple[IntArray, Codes, AnyArray]:
@@ -68,8 +68,8 @@ class Tariff:
             return np.arange(len(labels)), labels, weights
         positions, labels, gains = self._copies.of(labels)
         products = exact_products(weights[positions], gains)
-        if self._scale != 1:
-            products = products.astype(object) * self._scale.numerator // self._scale.denominator
+        if self._factor != 1:
+            products = products.astype(object) * self._factor.numerator // self._factor.denominator
         return positions, labels, products
 
     def offset(self, labels: Codes, weights: IntArray) -> Fraction:
@@ -89,17 +89,21 @@ class Tariff:
         return 0 if self.exact else n_rows * (len(self.costs.labels) - 1)
 
 
+Tariff = CostScale  # until the audits and experiments import the new name
+
+
 class Tally:
     """An oracle, and what turns its integers back into costs.
 
-    Without costs the compiled loop adds rows behind its back, so `n_rows` and `rows` are whole
-    only where every row goes through Python.
+    Without costs the compiled loop adds rows straight to the oracle, so `n_rows` and `rows` are
+    complete only under a rule that runs in Python.
     """
 
-    def __init__(self, H: HypothesisClass, tariff: Tariff, keep_rows: bool = False) -> None:
-        self.oracle, self.tariff = H.oracle(), tariff
-        if not tariff.costs.plain:
-            set_weight_unit(self.oracle, tariff.unit)
+    def __init__(self, H: HypothesisClass, scale: CostScale, keep_rows: bool = False) -> None:
+        self.oracle, self.scale = H.oracle(), scale
+        self.tariff = scale  # likewise
+        if not scale.costs.plain:
+            set_weight_unit(self.oracle, scale.unit)
         self.n_rows = 0
         self.rows: list[tuple[AnyArray, Codes, IntArray]] | None = [] if keep_rows else None
         # With costs: the rows' weight, their copies' weight, and their cost less the copies' loss.
@@ -107,21 +111,21 @@ class Tally:
 
     def holds(self, weight: int) -> bool:
         """Whether rows of this total weight fit, whatever the labels of those not yet added."""
-        reserved = (weight - self._weight) * self.tariff.heaviest
+        reserved = (weight - self._weight) * self.scale.heaviest
         return max(self._total + reserved, weight) < TOTAL_LIMIT
 
     def add(self, rows: AnyArray, labels: Codes, weights: IntArray) -> None:
         """Give the oracle labelled rows."""
         added = rows, labels, weights
-        if not self.tariff.costs.plain:
-            positions, guesses, gains = self.tariff.copies(labels, weights)
+        if not self.scale.costs.plain:
+            positions, guesses, gains = self.scale.copies(labels, weights)
             total, kept = self._total + int(gains.sum()), gains > 0
             if total >= TOTAL_LIMIT:
                 raise WeightOverflowError(
                     "weight overflow: the weights times the costs pass what the exact tallies hold"
                 )
             self._weight, self._total = self._weight + int(weights.sum()), total
-            self._offset += self.tariff.offset(labels, weights)
+            self._offset += self.scale.offset(labels, weights)
             added = rows[positions[kept]], guesses[kept], gains[kept].astype(np.int64)
         if len(added[0]) == 1:
             self.oracle.add(added[0][0], added[1].item(), added[2].item())
@@ -136,14 +140,14 @@ class Tally:
         if not n_seen:
             return 0.0
         if not self._offset:
-            return loss / self.tariff.gap_unit / n_seen
-        cost = loss * self.tariff.unit + self._offset
-        return max(float(cost / self.tariff.costs.exact_largest) / n_seen, 0.0)
+            return loss / self.scale.gap_unit / n_seen
+        cost = loss * self.scale.unit + self._offset
+        return max(float(cost / self.scale.costs.exact_largest) / n_seen, 0.0)
 
     @property
     def slack(self) -> Fraction:
         """A bound on how far the cost of the oracle's minimiser can be above the least."""
-        return self.tariff.doubt(self.n_rows) * self.tariff.unit
+        return self.scale.doubt(self.n_rows) * self.scale.unit
 
     @contextmanager
     def solving(self) -> Iterator[None]:
@@ -151,5 +155,5 @@ class Tally:
         try:
             yield
         except UnprovenError:
-            with losses_in(self.tariff.unit, self._offset):
+            with losses_in(self.scale.unit, self._offset):
                 raise

@@ -1,7 +1,7 @@
-"""A row before its oracle, as the algorithm and a rule see it."""
+"""The step that is being decided, as the algorithm and a rule see it."""
 
 import math
-from typing import Any, Protocol, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -11,18 +11,12 @@ from hypothesis_classes._driver import NO_CHALLENGER
 from hypothesis_classes._support import AnyArray
 
 from ..._labels.sample import Sample
-from .ledger import Ledger
 from .step import UNIT, mean_gap
+from .weighted_sample import WeightedSample
 
 
-class Cells(Protocol):
-    """Some rows, which can give the caller's own values."""
-
-    def values(self) -> AnyArray: ...
-
-
-class Table:
-    """Rows whose own values are worked out at most once."""
+class CachedRows:
+    """Rows that are converted to the caller's own values at most once."""
 
     def __init__(self, rows: Rows) -> None:
         self.rows = rows
@@ -33,6 +27,9 @@ class Table:
         if self._values is None:
             self._values = self.rows.values()
         return self._values
+
+
+Table = CachedRows  # until the audits import the new name
 
 
 class Step:
@@ -57,15 +54,17 @@ class Step:
         "_compared",
         "_gap",
         "_imputed",
-        "_ledger",
+        "_kept",
         "_row",
         "k",
         "n_labels",
     )
 
-    def __init__(self, ledger: Ledger, k: int, row: AnyArray, cells: Cells, index: int) -> None:
-        self._ledger, self.k, self._row, self._at = ledger, k, row, (cells, index)
-        self.n_labels, self._age, self._imputed = ledger.n_labels, ledger.tally.n_rows, UNKNOWN
+    def __init__(
+        self, kept: WeightedSample, k: int, row: AnyArray, cells: Rows | CachedRows, index: int
+    ) -> None:
+        self._kept, self.k, self._row, self._at = kept, k, row, (cells, index)
+        self.n_labels, self._age, self._imputed = kept.n_labels, kept.tally.n_rows, UNKNOWN
         self._compared: tuple[Optimum, Optimum | None, int] | None = None
         self._best: Optimum | None = None
         self._gap: int | None = None
@@ -78,13 +77,13 @@ class Step:
         return f"Step(k={self.k}, after {self.n_labels} labels)"
 
     @property
-    def _current(self) -> Ledger:
-        if self._ledger.tally.n_rows != self._age:
+    def _current(self) -> WeightedSample:
+        if self._kept.tally.n_rows != self._age:
             raise RuntimeError(
                 f"the sample has changed since step {self.k}: read what you need from a step "
                 "inside probability_at, and keep that"
             )
-        return self._ledger
+        return self._kept
 
     @property
     def _oracle(self) -> Oracle:
@@ -112,7 +111,12 @@ class Step:
         return gap
 
     def _impute(self, label: int) -> float:
-        """Have the row join the sample with this label, unasked. Returns its P."""
+        """Have the row join the sample with this label, unasked. Returns its P.
+
+        A model's "no answer" is no label, so such a row is asked about instead.
+        """
+        if label >= len(self._kept.H.classes):
+            return 1.0
         self._imputed = label
         return 0.0
 
@@ -125,7 +129,7 @@ class Step:
     def gap(self) -> float:
         """G_k; infinite if there is no challenger."""
         gap = self._integer_gap(-1, NO_CHALLENGER)
-        return mean_gap(gap, self.k, self._ledger.tally.tariff.gap_unit)
+        return mean_gap(gap, self.k, self._kept.tally.scale.gap_unit)
 
     @property
     def best(self) -> Hypothesis:
@@ -141,7 +145,7 @@ class Step:
     @property
     def prediction(self) -> Any:
         """The label that `best` gives the row."""
-        return self._ledger.H.labels.classes[self.best.predict_row(self._row)]
+        return self._kept.H.labels.classes[self.best.predict_row(self._row)]
 
     @property
     def best_error(self) -> float:
@@ -161,10 +165,10 @@ class Step:
         The gap is the mean, over the rows seen, of the weight times the challenger's extra cost.
         This is the variance of those terms, over their number.
         """
-        ledger, rival, n_seen = self._current, self.challenger, self.k - 1
-        if rival is None or not ledger.tally.n_rows:
+        kept, rival, n_seen = self._current, self.challenger, self.k - 1
+        if rival is None or not kept.tally.n_rows:
             return 0.0
-        (rows, labels, weights), costs = ledger.encoded(), ledger.tally.tariff.costs
+        (rows, labels, weights), costs = kept.encoded(), kept.tally.scale.costs
         ours, theirs = (np.asarray(h.predict_encoded(rows), np.intp) for h in (self.best, rival))
         differ = np.flatnonzero(ours != theirs)
         extra = costs.of(labels[differ], theirs[differ]) - costs.of(labels[differ], ours[differ])

@@ -7,7 +7,7 @@ import pytest
 
 from iwal_exact import ActiveCover, ActiveLearner
 from tests.fixtures import FIXTURES
-from tests.storage.test_checkpoints import advance_fixture_job, fixture_job
+from tests.stream.test_checkpoints import advance_fixture_job, fixture_job
 from tests.streams import state
 
 TEMPLATE, ROWS, LABELS = fixture_job()

@@ -1,9 +1,12 @@
 """The rows that a stream has kept, which a rule may look at."""
 
+from collections.abc import Iterable
+from typing import Any
+
 import numpy as np
 
 from hypothesis_classes import HypothesisClass
-from hypothesis_classes._data import UNKNOWN, Layout, Rows
+from hypothesis_classes._data import UNKNOWN, Layout, Rows, plain
 from hypothesis_classes._driver import ClassInterface
 from hypothesis_classes._support import AnyArray, Codes, IntArray
 
@@ -14,7 +17,7 @@ from .step import UNIT
 from .tally import Tally
 
 
-class Ledger:
+class WeightedSample:
     """The tally, and the rows behind it.
 
     Attributes
@@ -23,6 +26,8 @@ class Ledger:
         The queries that have their labels.
     unasked : BatchStore
         Rows with an imputed label, and, for a rule that needs them, rows with none and weight 0.
+    other_labels : dict
+        By k, each label that is outside an open-ended class's `classes`. These share one index.
     """
 
     def __init__(self, H: HypothesisClass, tally: Tally, keep_sample: bool) -> None:
@@ -30,13 +35,22 @@ class Ledger:
         self.layout: Layout = ClassInterface(H).layout
         self.store = BatchStore() if keep_sample else None
         self.unasked, self.pending = BatchStore(), Pending()
+        self.other_labels: dict[int, Any] = {}
         self.n_labels = self.n_imputed = 0
 
-    def keep(self, batch: Batch) -> None:
-        """Keep answered queries that the tally and the counters already include."""
+    def keep(self, batch: Batch, given: Iterable[Any] = ()) -> None:
+        """Keep answered queries that the tally and the counters already include.
+
+        `given` has their labels as the caller gave them.
+        """
         self.n_labels += len(batch.k)
-        if self.store is not None:
-            self.store.append(batch)
+        if self.store is None:
+            return
+        self.store.append(batch)
+        if (other := len(self.H.classes)) < len(self.H.labels):
+            for k, index, label in zip(batch.k.tolist(), batch.labels, given, strict=False):
+                if index == other:
+                    self.other_labels[k] = plain(label)
 
     def keep_unasked(self, batch: Batch) -> None:
         """Keep rows that have no label from the caller; the tally has the imputed ones already."""
@@ -70,7 +84,7 @@ class Ledger:
         return self._joined(self.queries(), self.unasked.joined(0))
 
     def encoded(self) -> tuple[AnyArray, Codes, IntArray]:
-        """The tally's rows as they were encoded, with their labels and weights. There are some."""
+        """The tally's rows as they were encoded, with their labels and weights. Needs a row."""
         parts = self.tally.rows
         assert parts
         if len(parts) > 1:
@@ -86,5 +100,9 @@ class Ledger:
         """The labelled rows in the caller's terms."""
         layout, (k, weights, labels, values, ids) = self.layout, self.labelled()
         X, y = values[:, 0] if layout.flat else values, self.H.labels.decode(labels)
+        if self.other_labels:
+            y = y.astype(object)
+            for number, label in self.other_labels.items():
+                y[np.searchsorted(k, number)] = label
         imputed = np.isin(k, self._imputed().k) if self.n_imputed else None
         return Sample(k, weights / UNIT, X, y, ids, layout.names, layout.types, imputed)

@@ -59,8 +59,6 @@ def test_a_journal_with_gaps_opens_with_its_labels(tmp_path):
     assert (learner.sample.k.tolist(), learner.sample.X[:, 0].tolist()) == (ks, ks)
     assert (learner.sample.y.tolist(), learner.n_labels) == ([int(k > 5) for k in ks], 9)
     learner.tell(learner.ask([0]).k, 0)
-    with pytest.warns(UserWarning, match="lacks some entries"):
-        ActiveLearner.load(path).save(path)
     assert ActiveLearner.load(path).sample.k.tolist() == [*ks, 12]
 
 

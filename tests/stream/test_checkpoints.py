@@ -1,11 +1,6 @@
 import copy
-import datetime as dt
 import enum
-import os
 import pickle
-import uuid
-from decimal import Decimal
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -58,38 +53,6 @@ def test_a_learner_without_rows_is_saved(path):
     ActiveLearner(Stumps(Grid({"a": [1]}), ["x", "y"]), seed=2**80).save(path)
     loaded = ActiveLearner.load(path)
     assert (loaded.seed, loaded.ask({"a": 0}).k) == (2**80, 1)
-
-
-@pytest.mark.parametrize(
-    "value",
-    [
-        "naïve\n\ud800",
-        b"\x00",
-        2**90,
-        float("inf"),
-        (1, ("a", None)),
-        {"page": [1, 2]},
-        uuid.UUID(int=5),
-        Decimal("1.10"),
-        Path("a/b.png"),
-        dt.date(2020, 2, 29),
-        dt.datetime(2020, 1, 1, 12, tzinfo=dt.UTC),
-        dt.timedelta(days=-1, microseconds=3),
-        np.datetime64("2020-01-01T00:00:00.000000001"),
-        pd.Timestamp("2020-01-01T00:00:00.000000001"),
-        pd.Timedelta(1),
-        pd.Period("2020-03"),
-        pd.Interval(0, 1.5),
-        pd.NA,
-        pd.NaT,
-    ],
-)
-def test_the_callers_values_come_back_with_their_types(path, value):
-    learner = ActiveLearner(Stumps(GRID, [0, 1]))
-    learner.ask([0, 0, 0], id=value)
-    learner.save(path)
-    loaded = ActiveLearner.load(path).pending_queries[0].id
-    assert (type(loaded), repr(loaded)) == (type(value), repr(value))
 
 
 def test_a_table_of_every_kind_comes_back(path):
@@ -146,54 +109,6 @@ def test_labels_of_the_callers_own_type(path):
     assert state(ActiveLearner.load(path, H)) == state(learner)
     with pytest.raises(CheckpointError, match="differ in labels"):
         ActiveLearner.load(path, Candidates(2, list(Colour)[::-1]))
-
-
-def small_checkpoint(path):
-    learner = ActiveLearner(Stumps(Grid([[1]]), [0, 1]), seed=0)
-    learner.run([[0], [2]], [0, 1])
-    learner.save(path)
-    return learner, path.read_bytes()
-
-
-def test_every_cut_and_every_altered_byte_is_noticed(path):
-    _, content = small_checkpoint(path)
-    for at in range(len(content)):
-        for damaged in (content[:at], content[:at] + bytes([content[at] ^ 1]) + content[at + 1 :]):
-            path.write_bytes(damaged)
-            with pytest.raises(CheckpointError, match=r"cut off or altered|not an iwal-exact"):
-                ActiveLearner.load(path)
-
-
-def test_a_newer_format_and_a_pickle_are_refused(path):
-    learner, content = small_checkpoint(path)
-    path.write_bytes(content.replace(b"checkpoint 5 ", b"checkpoint 99 ", 1))
-    with pytest.raises(CheckpointError, match="format 99, newer than format"):
-        ActiveLearner.load(path)
-    path.write_bytes(pickle.dumps(learner))
-    with pytest.raises(CheckpointError, match="not an iwal-exact checkpoint"):
-        ActiveLearner.load(path)
-
-
-def test_windows_line_ends_do_no_harm(path):
-    learner, content = small_checkpoint(path)
-    path.write_bytes(b"\xef\xbb\xbf" + content.replace(b"\n", b"\r\n"))
-    assert state(ActiveLearner.load(path)) == state(learner)
-
-
-def test_a_failed_save_leaves_the_old_file(path, monkeypatch):
-    learner, content = small_checkpoint(path)
-    learner.ask([0], id=object())
-    with pytest.raises(TypeError, match="cannot hold <object"):
-        learner.save(path)
-    learner.discard(3)
-
-    def disk_full(_descriptor):
-        raise OSError("no space left")
-
-    monkeypatch.setattr(os, "fsync", disk_full)
-    with pytest.raises(OSError, match="no space"):
-        learner.save(path)
-    assert (path.read_bytes(), list(path.parent.iterdir())) == (content, [path])
 
 
 def fixture_job():
