@@ -42,7 +42,7 @@ TABLE = pd.DataFrame(
 )
 LABELS = np.array(["old" if (i * 7 % 50 > 24) != (i % 9 == 0) else "young" for i in ROWS])
 CLASSES = ["young", "old"]
-GRID = Grid.from_data(TABLE, 3)
+GRID = Grid.from_data(TABLE, 3, binning="quantile")
 VOTES = pd.DataFrame({name: np.roll(LABELS, shift) for shift, name in enumerate("abc")})
 NUMBERS = np.array([[i * 7 % 50, i % 4] for i in ROWS], float)
 
@@ -116,7 +116,7 @@ def estimators(grid=None):
 
 
 def other_objects():
-    H = Stumps(Grid.from_data(NUMBERS, 4), CLASSES)
+    H = Stumps(Grid.from_data(NUMBERS, 4, binning="quantile"), CLASSES)
     learner = ActiveLearner(H, Passive(), seed=0)
     result = learner.run(NUMBERS, LABELS, trace=True)
     estimate = learner.estimate_error(list(H)[3])

@@ -69,8 +69,10 @@ class Costs:
             true, predicted = (labels.index(label, "unknown label in costs") for label in pair)
             key = labels.classes[true], labels.classes[predicted]
             for label, known in zip(pair, key, strict=True):
-                if label != known:  # some classes take any other answer as one more label
+                if label != known and not labels.meanings(label):  # it stood for "any other"
                     raise labels.unknown(label, "unknown label in costs")
+            if key in given:
+                raise ValueError(f"costs holds the pair {key!r} twice, once as {pair!r}")
             given[key] = _checked_cost(key, plain(cost))
             self.exact.setdefault(true, {})[predicted] = Fraction(given[key])
         if is_missing(labels.classes[-1]):  # giving no answer must never be the cheap mistake

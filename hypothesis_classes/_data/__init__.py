@@ -18,6 +18,7 @@ from .frames import ColumnType, as_pandas, typed_frame
 from .grid import column_position
 from .labels import UNKNOWN, Labels, in_order, is_column, label_sequence
 from .matching import Matcher, folded, keeps_long_numbers, spelling
+from .names import respelt
 from .round_trip import same_cell
 from .rows import Layout, Names, Rows
 from .weights import TOTAL_LIMIT, scale_weights, weight_sequence
@@ -55,6 +56,7 @@ __all__ = [
     "ordered_cells",
     "plain",
     "read_only",
+    "respelt",
     "same_cell",
     "scale_weights",
     "spelling",

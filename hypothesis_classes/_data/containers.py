@@ -82,6 +82,8 @@ class _PandasColumn(TypedColumn):
         return _numeric_or_object(self.data.dtype)
 
     def cells(self) -> AnyArray:
+        if _is_nested(self.data.dtype):  # pandas would make floats of a list's integers
+            return object_array(self.data.array.__arrow_array__().to_pylist())
         plain = self.dtype == self.data.dtype
         return np.asarray(self.data if plain else self.data.astype(object))
 
@@ -106,6 +108,10 @@ class _PandasColumn(TypedColumn):
 
 
 class _NarwhalsColumn(TypedColumn):
+    def __init__(self, data: Any) -> None:
+        # polars would take a name such as "^x$" or "*" for a pattern.
+        super().__init__(data.alias("cells") if data.name[:1] in ("^", "*") else data)
+
     @property
     def kind(self) -> Kind:
         nw, dtype = _narwhals(), self.data.dtype
@@ -154,6 +160,10 @@ def _narwhals() -> Any:
     return nw
 
 
+def _is_nested(dtype: Any) -> bool:
+    return bool(getattr(getattr(dtype, "pyarrow_dtype", None), "num_fields", 0))
+
+
 def _numeric_or_object(dtype: Any) -> np.dtype[Any]:
     return dtype if isinstance(dtype, np.dtype) and dtype.kind in "biuf" else _OBJECT
 
@@ -180,10 +190,47 @@ def _usable_arrow(value: Any) -> Any:
     return value
 
 
+def _usable_pandas(value: Any) -> Any:
+    """A frame or a Series whose Arrow columns are of types that Arrow can take rows from."""
+    if "pyarrow" not in sys.modules:
+        return value
+    if is_frame(value):
+        for position, dtype in enumerate(value.dtypes.tolist()):
+            if "_view" in str(getattr(dtype, "pyarrow_dtype", "")):
+                value = value.copy(deep=False)
+                value.isetitem(position, _usable_pandas(value.iloc[:, position]).array)
+    elif "_view" in str(getattr(value.dtype, "pyarrow_dtype", "")):
+        cells = type(value.array)(_usable_arrow(value.array.__arrow_array__()))
+        return type(value)(cells, value.index, name=value.name)
+    return value
+
+
+def _from_pandas_types(table: Any) -> Any:
+    """An Arrow table as a DataFrame, if it holds pandas' own intervals or periods."""
+    own = ["extension<pandas." in str(kind) for kind in table.schema.types]
+    if not any(own):
+        return table
+    import pandas as pd
+
+    def column(cells: Any, of_pandas: bool) -> Any:
+        if not of_pandas:
+            return pd.arrays.ArrowExtensionArray(cells)
+        if hasattr(cells.type, "value_type"):
+            whole = cells.combine_chunks()
+            categories = whole.type.value_type.to_pandas_dtype().__from_arrow__(whole.dictionary)
+            return pd.Categorical.from_codes(whole.indices.fill_null(-1).to_numpy(), categories)
+        return cells.to_pandas()
+
+    columns = dict(enumerate(map(column, table.columns, own)))
+    return pd.DataFrame(columns).set_axis(table.column_names, axis=1)
+
+
 def _through_narwhals(value: Any) -> Any:
     nw = _narwhals()
     if any(kind.__module__.startswith("pyarrow") for kind in type(value).__mro__):
         value = _usable_arrow(value)
+        if isinstance(value, sys.modules["pyarrow"].Table):
+            value = _from_pandas_types(value)
     found = nw.from_native(value, pass_through=True, allow_series=True)
     if isinstance(found, nw.LazyFrame):
         found = found.collect()
@@ -216,7 +263,7 @@ def opened(value: Any) -> Any:
     if kind in _BUILT_IN:
         return None
     if is_pandas(value, "DataFrame") or is_pandas(value, "Series"):
-        return value
+        return _usable_pandas(value)
     if any(hasattr(kind, sign) for sign in _SIGNS_OF_A_TABLE):
         return _through_narwhals(value)
     return None
@@ -308,11 +355,11 @@ def common_dtype(frame: Any) -> np.dtype[Any]:
 
 def frame_values(frame: Any, dtype: np.dtype[Any]) -> AnyArray:
     """The cells of a frame as one 2-D array."""
-    if is_pandas(frame, "DataFrame"):
+    pandas = is_pandas(frame, "DataFrame")
+    if pandas and not (dtype.hasobject and any(map(_is_nested, frame.dtypes.tolist()))):
         return np.asarray((frame.astype(object) if dtype.hasobject else frame).to_numpy(dtype))
     values = np.empty(frame.shape, dtype)
     for index, column in enumerate(typed_columns(frame)):
-        values[:, index] = (
-            object_array(column.data.to_list()) if dtype.hasobject else column.cells()
-        )
+        listed = dtype.hasobject and not pandas
+        values[:, index] = object_array(column.data.to_list()) if listed else column.cells()
     return values

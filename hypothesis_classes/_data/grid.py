@@ -1,5 +1,6 @@
 """The finite set of tests that makes a class finite."""
 
+import warnings
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from functools import cached_property, partial
 from typing import Any, NamedTuple
@@ -10,7 +11,7 @@ from .._support.checks import require_memory, whole_number
 from .._support.interrupts import may_compile
 from .._support.types import BoolArray, Codes, IntArray
 from .binning import Binner
-from .cells import plain
+from .cells import is_missing, plain
 from .columns import (
     CategoryColumn,
     Column,
@@ -23,7 +24,10 @@ from .columns import (
 from .containers import TypedColumn, typed_columns
 from .cuts import BINNINGS, choose_thresholds
 from .labels import name_sequence
+from .names import respelt
 from .rows import Layout, Names, Rows
+
+_FEWEST_IDS, _DISTINCT_SHARE_OF_IDS = 50, 0.9
 
 
 class TestRanges(NamedTuple):
@@ -35,10 +39,13 @@ class TestRanges(NamedTuple):
 
 
 def column_position(key: Hashable, names: Names | None, width: int, argument: str) -> int:
+    """The position of a column that is given by name or by position."""
     if names is not None and key in names:
         return names.index(key)
     if isinstance(key, int | np.integer) and 0 <= key < width:
         return int(key)
+    if names is not None and isinstance(key, str) and key in (alike := respelt(names, [key])):
+        return alike.index(key)
     raise ValueError(f"{argument} names the column {key!r}, which does not exist")
 
 
@@ -60,6 +67,16 @@ def _surely_fits(given: TypedColumn, column: Column) -> bool:
     if isinstance(column, CategoryColumn):
         return given.kind != "anything"
     return not column.thresholds or given.kind == ("dates" if column.dates else "numbers")
+
+
+def _names_rows(column: Column, given: TypedColumn) -> bool:
+    """Whether a column's categories are so many that a test would pick out a single row."""
+    if not isinstance(column, CategoryColumn) or len(column.categories) < _FEWEST_IDS:
+        return False
+    cells, codes = given.dictionary()
+    missing = np.fromiter(map(is_missing, cells), np.bool_, len(cells))
+    present = np.count_nonzero(~(missing if codes is None else missing[codes]))
+    return bool(len(column.categories) >= _DISTINCT_SHARE_OF_IDS * present)
 
 
 class Grid:
@@ -129,13 +146,13 @@ class Grid:
         bins: int | None = 32,
         *,
         categorical: Iterable[Hashable] = (),
-        binning: str = "quantile",
+        binning: str = "balanced",
     ) -> "Grid":
         """Choose tests from unlabelled rows.
 
-        Numbers and dates are cut at quantiles, and each category of any other column gets a
-        test. A column with missing values gets one more test, which only they fail. A constant
-        column gets none.
+        Numbers and dates are cut into bins, and each category of any other column gets a test.
+        A column with missing values gets one more test, which only they fail. A constant column
+        gets none. Nor, with a warning, does text that differs on nearly every row, as ids do.
 
         Parameters
         ----------
@@ -143,11 +160,11 @@ class Grid:
         bins : int or None, default 32
             The most bins per numeric column. ``None`` separates all distinct values.
         categorical : iterable, optional
-            Names, positions or a mask of columns to treat as categories although they hold numbers.
-        binning : {"quantile", "balanced"}, default "quantile"
-            Quantiles that fall on one value give one threshold, so a mostly-zero column gets
-            few. ``"balanced"`` gives each such value a bin of its own and shares the other bins
-            among the other rows, so that every bin is used. Without ties the two agree.
+            Names, positions or a mask of columns to treat as categories, whatever they hold.
+        binning : {"balanced", "quantile"}, default "balanced"
+            ``"balanced"`` gives a value that would fill a bin its own, and shares the other bins
+            evenly among the other rows. With ``"quantile"``, quantiles that fall on one value
+            give one threshold, so a mostly-zero column gets few. Without ties the two agree.
 
         Returns
         -------
@@ -163,7 +180,15 @@ class Grid:
         for index, given in enumerate(rows.columns()):
             unordered = index in forced or given.kind in ("text", "categories")
             cells = given.dictionary().cells if unordered else given.quantities()
-            columns.append(fit_column(cells, cut, unordered, _quoted(rows.names, index)))
+            column = fit_column(cells, cut, unordered, name := _quoted(rows.names, index))
+            if index not in forced and _names_rows(column, given):
+                warnings.warn(
+                    f"column {name} differs on nearly every row, as ids do, so it gets no tests; "
+                    "leave it out, or list it in `categorical` for a test of each value",
+                    stacklevel=2,
+                )
+                column = CategoryColumn(())
+            columns.append(column)
         return cls._from_columns(columns, rows.names and tuple(map(plain, rows.names)))
 
     @property

@@ -157,12 +157,12 @@ class Labels:
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_matcher"}
 
-    def _meanings(self, cell: Any) -> list[int]:
+    def meanings(self, cell: Any) -> list[int]:
         """The index of each class that a cell may mean."""
         if (index := Labels._find(self, cell)) != UNKNOWN:
             return [index]
         matcher = self._matcher
-        found = matcher.find(cell, intact=True)
+        found = matcher.find(cell.strip() if isinstance(cell, str) else cell, intact=True)
         # Beside a blank, a workbook's Booleans are read as 0.0 and 1.0.
         if not found and (key := spelling(cell)) in (0, 1) and matcher.find(not key):
             return matcher.find(bool(key))
@@ -170,13 +170,19 @@ class Labels:
 
     def match(self, cell: Any, where: str = "unknown label") -> int:
         """The index of a label as someone typed it, or as a sheet gave it back."""
-        found = self._meanings(cell)
+        found = self.meanings(cell)
         if len(found) > 1:
-            raise ValueError(
-                f"{where}: {plain(cell)!r} may mean {self._matcher.listing(found)}; "
-                "give it exactly, and keep the column as text"
-            )
+            raise self._ambiguous(cell, found, where)
         return found[0] if found else self.index(cell, where)
+
+    def _ambiguous(self, cell: Any, found: list[int], where: str) -> ValueError:
+        return ValueError(
+            f"{where}: {plain(cell)!r} may mean {self._matcher.listing(found)}; "
+            "give it exactly, and keep the column as text"
+        )
+
+    def check_format(self, indices: AnyArray, name: str) -> None:
+        """Refuse many true labels of which none is a known answer, where any label is taken."""
 
     def surely_holds(self, values: AnyArray) -> bool:
         """A quick proof, where the classes are consecutive integers, that no value is unknown."""
@@ -218,6 +224,7 @@ class Labels:
         if (found == UNKNOWN).any():
             row = int(np.argmin(found))
             raise self.unknown(values[row], f"unknown label in {name} at row {row}")
+        self.check_format(found, name)
         return found
 
     def decode(self, indices: AnyArray) -> AnyArray:

@@ -3,7 +3,7 @@
 import operator
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence, Set
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, is_dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -29,7 +29,8 @@ from .containers import (
     typed_column,
     typed_columns,
 )
-from .frames import FIELD, ColumnType, as_pandas, column_types, typed_frame
+from .frames import FIELD, ColumnType, as_pandas, column_types, typed_frame, with_names
+from .names import dataclass_row, fetch_rows, field_names, is_cursor, respelt
 
 Names: TypeAlias = tuple[Hashable, ...]
 
@@ -181,6 +182,8 @@ class Layout:
             return (
                 self._from_frame(container) if is_frame(container) else self._from_series(container)
             )
+        if is_cursor(X):
+            return self._from_list(fetch_rows(X))
         if hasattr(X, "toarray"):
             raise TypeError("X is a sparse matrix; pass a dense one, such as X.toarray()")
         if hasattr(X, "__array__"):
@@ -228,10 +231,15 @@ class Layout:
         if repeated:
             raise ValueError(f"X has more than one column named {repeated[0]!r}")
 
+    def _respelt(self, given: Names) -> Names:
+        """The given names, with this layout's own for those that differ only in spelling."""
+        return given if self.names is None or given == self.names else respelt(given, self.names)
+
     def _positions(self, given: Names) -> list[int] | None:
         """Where this layout's columns are among the given ones; None if they are in place."""
         if given == self.names:
             return None
+        given = self._respelt(given)
         self._refuse_repeats(given)
         if self.names is None:
             return None
@@ -258,13 +266,14 @@ class Layout:
         if positions is not None:
             frame = (frame.iloc if is_pandas(frame, "DataFrame") else frame)[:, positions]
             names = self.names or ()
+            frame = with_names(frame, names)
         return self._sized(Rows(frame, names, dtype=common_dtype(frame)))
 
     def _from_series(self, series: Any) -> Rows:
         """One column, whose name must not be another's; or a column of rows."""
         name, cells = series.name, typed_column(series).cells
         if self.names is not None and self.width == 1:
-            if name in self.names:
+            if self._respelt((name,)) == self.names:
                 return self._from_frame(series.to_frame())
             a_row = is_pandas(series, "Series") and tuple(series.index[:2]) == self.names
             if isinstance(name, str) and name and not (a_row or any(map(_is_row, cells()[:1]))):
@@ -316,7 +325,9 @@ class Layout:
                 return self._from_records(list(map(self._record, items)))
             if any(named):
                 raise TypeError(f"row {named.index(not named[0])} is not of the same kind as row 0")
-            if any(map(_fields, items)):
+            if self.names is not None and all(map(is_dataclass, kinds)):
+                items = list(map(dataclass_row, items))
+            if any(map(field_names, items)):
                 return self._from_tuples(items)
         return self._from_sequences(items)
 
@@ -336,20 +347,25 @@ class Layout:
         return self._in_order(cell_array(cells), flat)
 
     def _from_tuples(self, items: list[Any]) -> Rows:
-        """Named tuples or a structured array's records, perhaps among rows without names."""
-        fields = list(map(_fields, items))
+        """Named tuples or other records with names, perhaps among rows without names."""
+        fields = list(map(field_names, items))
         layout = self
         if self.names is None:
             first = next(filter(None, fields))
             # itertuples puts _1 for a name that is no identifier, so the names are not known.
-            if any(name.startswith("_") for name in first):
+            if any(name == f"_{position}" for position, name in enumerate(first)):
                 return self._from_sequences([tuple(item) for item in items])
+            self._refuse_repeats(first)
             self._sized(Rows(np.empty((0, len(first)))))
             layout = Layout(len(first), first, closed=True, types=(FIELD,) * len(first))
         places = {}
         for given in filter(None, dict.fromkeys(fields)):
-            if absent := [name for name in layout.names or () if name not in given]:
-                raise ValueError(f"the named tuples lack the fields {absent}; pass dicts instead")
+            present = layout._respelt(given)
+            if absent := [name for name in layout.names or () if name not in present]:
+                raise ValueError(
+                    f"the rows lack the fields {absent}; they have {list(given)}. A named tuple "
+                    "drops any name that is no identifier: pass dicts instead"
+                )
             places[given] = layout._positions(given)
         picks = [places.get(given) for given in fields]
         return layout._from_sequences(
@@ -366,7 +382,15 @@ class Layout:
         elif keys is None:
             keys = tuple(range(self.width or 0))
         known = set(keys)
+        spellings: dict[Names, Names] = {}
+        records = list(records)
         for position, record in enumerate(records):
+            if not (record.keys() >= known or record.keys() <= known):
+                if (given := tuple(record)) not in spellings:
+                    spellings[given] = self._respelt(given)
+                records[position] = record = dict(
+                    zip(spellings[given], record.values(), strict=True)
+                )
             if record and known.isdisjoint(record):
                 expected = list(keys) if names else "positions, since the columns have no names"
                 raise ValueError(f"row {position} has the keys {list(record)}; expected {expected}")
@@ -381,12 +405,6 @@ class Layout:
 
 def _are_fields(types: tuple[ColumnType, ...] | None) -> bool:
     return types is not None and types[:1] == (FIELD,)
-
-
-def _fields(item: Any) -> tuple[str, ...]:
-    """The names of a named tuple's or a record's cells; none for anything else."""
-    names = getattr(item, "_fields", None) or getattr(getattr(item, "dtype", None), "names", None)
-    return tuple(names or ())
 
 
 def _is_row(item: object) -> bool:

@@ -1,22 +1,24 @@
 """Labels for models that may give no answer, or all miss the true one."""
 
-import numbers
-import warnings
-from collections.abc import Hashable, Iterable
+import re
+from collections.abc import Callable, Hashable, Iterable
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from .._data.cells import is_blank, object_array, plain
-from .._data.labels import UNKNOWN, Labels, in_order
-from .._data.matching import Matcher
-from .._data.rows import Rows
+from .._data.labels import UNKNOWN, Labels
+from .._data.matching import Matcher, folded
 from .._support.types import AnyArray, Codes
 
 ANOTHER_ANSWER = "(an answer that no model gave)"
 # Above this many classes, sorting an array's cells beats comparing them with every class.
 _FEW_CLASSES = 32
+# With this many rows, sharing no answer at all is a difference of format, and not bad luck.
+ENOUGH_ROWS = 20
+_WRAPPED = re.compile(r"""[(\["'*`]{0,4}+([^()\[\]"*`,]++)[)\]"*`]{0,4}+\.?""")
+_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(?:,\d{3})++(?:\.\d++)?")
 
 
 class _NoAnswer(float):
@@ -29,54 +31,42 @@ class _NoAnswer(float):
 NO_ANSWER = _NoAnswer("nan")
 
 
-def distinct_answers(rows: Rows) -> list[Any]:
-    """The answers in a table, in order."""
-    found: set[Any] = set()
-    for position, column in enumerate(rows.columns()):
-        cells = column.dictionary().cells
-        try:
-            found.update(map(plain, set(cells) if cells.dtype == object else np.unique(cells)))
-        except TypeError:
-            name = position if rows.names is None else rows.names[position]
-            raise TypeError(
-                f"column {name!r} holds lists or other answers that cannot be hashed; "
-                "turn them into text or tuples"
-            ) from None
-    answers = [answer for answer in found if not is_blank(answer)]
-    # Beside a missing cell, tables hold integers as floats.
-    if all(answer.is_integer() for answer in answers if isinstance(answer, float)):
-        answers = [int(answer) if isinstance(answer, float) else answer for answer in answers]
-    return in_order(answers)
+def bare(answer: Any) -> Any:
+    """An answer without the brackets, quotes, emphasis or full stop around it: "a" for "(A)."."""
+    if not isinstance(answer, str):
+        return answer
+    text = folded(answer)
+    if _THOUSANDS.fullmatch(text.removesuffix(".")):
+        return text.removesuffix(".").replace(",", "")
+    # Brackets around a comma stay, since (0, 1) is not [0, 1]; so does the prime of f'.
+    if found := _WRAPPED.fullmatch(text):
+        text = found[1].removesuffix(".").removesuffix("'" if text[0] == "'" else "")
+    return text.removesuffix(".").strip() or answer
 
 
-def _spelling(answer: Any) -> str:
-    return str(answer).strip().casefold().removesuffix(".0")
-
-
-def _is_number(answer: Any) -> bool:
-    return isinstance(answer, numbers.Number)
-
-
-class Answers(Labels):
+class AnswerLabels(Labels):
     """The `named` labels, then one for every other true label if `open_ended`, then no answer.
 
     No prediction has the first extra index and no true label the second, so both count as wrong.
+    A model's answer that is among `strays` counts as no answer.
     """
 
-    def __init__(self, classes: Iterable[Any], open_ended: bool) -> None:
+    def __init__(
+        self, classes: Iterable[Any], open_ended: bool, strays: Iterable[Any] = ()
+    ) -> None:
         if open_ended and isinstance(classes, list | tuple) and len(classes) == 1:
             self._known = Labels([*classes, ANOTHER_ANSWER])
             self.named = self._known.classes[:1]
         else:
             self._known = Labels(classes)
             self.named = self._known.classes
-        self.open_ended = open_ended
+        self.open_ended, self.strays = open_ended, tuple(map(plain, strays))
         self.classes = (*self.named, *[ANOTHER_ANSWER] * open_ended, NO_ANSWER)
         self._indices = {label: index for index, label in enumerate(self.classes)}
         self._array = object_array(self.classes)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.named, self.open_ended)
+        return type(self), (self.named, self.open_ended, self.strays)
 
     def _listing(self) -> str:
         return self._known._listing()
@@ -86,38 +76,42 @@ class Answers(Labels):
         return Matcher(self.named)
 
     @cached_property
-    def _by_spelling(self) -> dict[str, Any]:
-        return {_spelling(answer): answer for answer in self.named}
+    def _bare_matcher(self) -> Matcher:
+        return Matcher(map(bare, self.named))
 
     @cached_property
-    def _kinds(self) -> set[bool]:
-        return set(map(_is_number, self.named))
+    def _stray_matcher(self) -> Matcher:
+        return Matcher(map(bare, self.strays))
+
+    def meanings(self, cell: Any) -> list[int]:
+        return super().meanings(cell) or self._bare_matcher.find(bare(cell), intact=True)
+
+    def unknown(self, label: Any, where: str) -> ValueError:
+        if len(found := self.meanings(label)) > 1:
+            return self._ambiguous(label, found, where)
+        error = super().unknown(label, where)
+        if self.open_ended or is_blank(label):
+            return error
+        return ValueError(f"{error}; if it is right, pass every possible label as classes=")
 
     def _find(self, label: Any) -> int:
         index = super()._find(label)
-        if index != UNKNOWN or not self.open_ended or is_blank(label):
+        if index != UNKNOWN or is_blank(label) or not isinstance(label, Hashable):
             return index
-        # Text where the answers are numbers, or the reverse, would make every model always wrong.
-        if not isinstance(label, Hashable) or _is_number(plain(label)) not in self._kinds:
-            return UNKNOWN
-        if (twin := self._by_spelling.get(_spelling(label))) is not None:
-            warnings.warn(
-                f"the label {plain(label)!r} is not the answer {twin!r}: answers are compared "
-                "exactly, so every model counts as wrong there",
-                stacklevel=2,
-            )
-        return len(self.named)
-
-    def match(self, cell: Any, where: str = "unknown label") -> int:
-        if self.open_ended and not is_blank(cell) and not self._meanings(cell):
-            return len(self.named)
-        return super().match(cell, where)
+        if found := self.meanings(label):
+            return found[0] if len(found) == 1 else UNKNOWN
+        return len(self.named) if self.open_ended else UNKNOWN
 
     def _find_answer(self, cell: Any) -> int:
-        index = super()._find(cell)
-        return len(self) - 1 if index == UNKNOWN and is_blank(cell) else index
+        if (index := super()._find(cell)) != UNKNOWN:
+            return index
+        if is_blank(cell):
+            return len(self) - 1
+        if found := self.meanings(cell):
+            return found[0] if len(found) == 1 else UNKNOWN
+        return len(self) - 1 if self._stray_matcher.find(bare(cell), intact=True) else UNKNOWN
 
-    def _each(self, find: Any, values: AnyArray) -> Codes:
+    def _each(self, find: Callable[[Any], int], values: AnyArray) -> Codes:
         flat = values.reshape(-1)
         found = np.full(len(flat), UNKNOWN, np.int32)
         if flat.dtype.kind in "biuf" and len(self.named) <= _FEW_CLASSES:
@@ -134,8 +128,15 @@ class Answers(Labels):
         return self._each(self._find, values)
 
     def find_answers(self, cells: AnyArray) -> Codes:
-        """The index of each of the models' answers, where a blank is no answer."""
+        """The index of each of the models' answers, where a blank or a stray is no answer."""
         return self._each(self._find_answer, cells)
+
+    def check_format(self, indices: AnyArray, name: str) -> None:
+        if self.open_ended and len(indices) >= ENOUGH_ROWS and (indices == len(self.named)).all():
+            raise ValueError(
+                f"none of the {len(indices)} labels in {name} is an answer that a model gave, so "
+                f"they cannot tell the models apart: write them like the answers {self._listing()}"
+            )
 
     def surely_holds(self, values: AnyArray) -> bool:
         return self._known.surely_holds(values)
@@ -143,3 +144,6 @@ class Answers(Labels):
     def decode(self, indices: AnyArray) -> AnyArray:
         named = np.max(indices, initial=0) < len(self.named)
         return self._known.decode(indices) if named else super().decode(indices)
+
+
+Answers = AnswerLabels  # the name in stored pickles

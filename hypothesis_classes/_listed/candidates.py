@@ -7,14 +7,19 @@ from typing import Any, Self
 import numpy as np
 
 from .._core.hypothesis import Hypothesis
-from .._data.cells import is_blank, object_array
+from .._data.cells import as_objects
 from .._data.containers import typed_column
 from .._data.labels import UNKNOWN, Labels, name_sequence
 from .._data.rows import Layout, Rows
 from .._support.checks import require_memory, whole_number
 from .._support.types import AnyArray
-from .answers import NO_ANSWER, Answers, distinct_answers
+from .answers import AnswerLabels
 from .base import Listed
+from .vocabulary import find_strays, infer_vocabulary
+
+# The encoded answers, a copy of those that count, and the oracle's comparisons.
+_BYTES_PER_CELL = 12
+_FEW_CELLS = 2**20
 
 
 @dataclass(frozen=True)
@@ -32,14 +37,13 @@ class Candidate(Hypothesis):
 
     def predict(self, X: Any) -> AnyArray:
         column = typed_column(self.layout.read(X).source, self.index).cells()
-        if isinstance(self.labels, Answers):
+        if isinstance(self.labels, AnswerLabels):
             found = self.labels.find_answers(column)
             if found.min(initial=0) != UNKNOWN:
                 return self.labels.decode(found)
-            if self.labels.open_ended:  # new rows have new answers
-                return object_array([NO_ANSWER if is_blank(cell) else cell for cell in column])
-            row = int(np.argmin(found))
-            raise self.labels.unknown(column[row], f"unknown prediction by {self} for row {row}")
+            answers = as_objects(column)  # new rows may have new answers
+            answers[found != UNKNOWN] = self.labels.decode(found[found != UNKNOWN])
+            return answers
         return self.labels.decode(self.labels.encode(column, f"column {self.index} of X"))
 
     def predict_encoded(self, rows: AnyArray) -> AnyArray:
@@ -68,6 +72,8 @@ class Candidates(Listed):
         Whether a missing or empty cell is a model that gave no answer, and so is wrong.
     open_ended : bool
         Whether a true label may be outside `classes`, making every model wrong. Implies `blanks`.
+    strays : sequence
+        Answers outside `classes`, such as "no idea", that count as no answer. Implies `blanks`.
 
     Examples
     --------
@@ -78,6 +84,7 @@ class Candidates(Listed):
 
     blanks = False
     open_ended = False
+    strays: tuple[Any, ...] = ()
 
     def __init__(
         self,
@@ -87,9 +94,15 @@ class Candidates(Listed):
         names: Sequence[Hashable] | None = None,
         blanks: bool = False,
         open_ended: bool = False,
+        strays: Iterable[Any] = (),
     ) -> None:
-        self.blanks, self.open_ended = bool(blanks or open_ended), bool(open_ended)
-        self.labels = Answers(classes, self.open_ended) if self.blanks else Labels(classes)
+        if isinstance(strays, str | bytes) or not isinstance(strays, Iterable):
+            raise TypeError(f"strays must be a sequence of answers, got {strays!r}")
+        self.strays, self.open_ended = tuple(strays), bool(open_ended)
+        self.blanks = bool(blanks or open_ended or self.strays)
+        self.labels = (
+            AnswerLabels(classes, self.open_ended, self.strays) if self.blanks else Labels(classes)
+        )
         self.n = whole_number("n", n, 1)
         require_memory(24 * self.n, f"a class of {self.n} candidates", "lower n")
         self.names = name_sequence(names, "names")
@@ -100,8 +113,9 @@ class Candidates(Listed):
     def from_predictions(cls, frame: Any, classes: Iterable[Any] | None = None) -> Self:
         """Make the class from a table with one column of answers for each model.
 
-        Answers are compared exactly, and may differ from row to row, as free text does. A missing
-        or empty cell is a model that gave no answer, which counts as wrong.
+        Answers and labels match whatever their case, padding, type, or the brackets and full stop
+        around them. A blank or a stray word is a wrong answer. A model whose answers are written
+        in another way than the rest is refused.
 
         Parameters
         ----------
@@ -109,7 +123,8 @@ class Candidates(Listed):
             Its column names become the models' names.
         classes : sequence, optional
             All the possible labels, so that any other is refused. By default they are the table's
-            answers, and any other true label makes every model wrong on its row.
+            answers, if those are a few that recur. If they differ from row to row, as free text
+            does, any other true label is taken, and makes every model wrong on its row.
 
         Examples
         --------
@@ -122,22 +137,35 @@ class Candidates(Listed):
         rows = Layout().read(frame)
         if not (len(rows) and rows.width):
             raise ValueError("the table of predictions is empty")
-        if classes is not None:
-            made = cls(rows.width, classes, names=rows.names, blanks=True)
-            made._check(rows)
-            return made
-        answers = distinct_answers(rows)
-        if not answers:
-            raise ValueError("every cell in the table of predictions is blank")
-        return cls(rows.width, answers, names=rows.names, open_ended=True)
+        if classes is None:
+            named, open_ended, strays = infer_vocabulary(rows)
+            return cls(
+                rows.width,
+                named,
+                names=rows.names,
+                blanks=True,
+                open_ended=open_ended,
+                strays=strays,
+            )
+        labels = AnswerLabels(classes, False)
+        plainly_known = rows.numeric and all(
+            labels.surely_holds(block.values()) for block in rows.blocks(rows.width)
+        )
+        strays = [] if plainly_known else find_strays(rows, labels)
+        made = cls(rows.width, labels.named, names=rows.names, blanks=True, strays=strays)
+        made._check(rows)
+        return made
 
     @property
     def classes(self) -> tuple[Any, ...]:
         """The labels, in order."""
-        return self.labels.named if isinstance(self.labels, Answers) else self.labels.classes
+        return self.labels.named if isinstance(self.labels, AnswerLabels) else self.labels.classes
 
     def _arguments(self) -> dict[str, Any]:
-        return {name: value for name, value in super()._arguments().items() if value is not False}
+        given = super()._arguments()
+        if not self.strays:
+            given.pop("strays", None)
+        return {name: value for name, value in given.items() if value is not False}
 
     def __repr__(self) -> str:
         if not self.blanks:
@@ -164,7 +192,19 @@ class Candidates(Listed):
         return Layout(self.n, self.names)
 
     def _encode(self, rows: Rows) -> AnyArray:
-        find = self.labels.find_answers if isinstance(self.labels, Answers) else self.labels.find
+        if len(rows) * self.n <= _FEW_CELLS:
+            return self._encode_block(rows)
+        what = f"a table of {len(rows):,} rows and {self.n:,} models"
+        require_memory(_BYTES_PER_CELL * len(rows) * self.n, what, "pass fewer rows or models")
+        found = np.empty((len(rows), self.n), np.int32)
+        for block in rows.blocks(self.n):
+            found[block.start - rows.start :][: len(block)] = self._encode_block(block)
+        return found
+
+    def _encode_block(self, rows: Rows) -> AnyArray:
+        find = (
+            self.labels.find_answers if isinstance(self.labels, AnswerLabels) else self.labels.find
+        )
         if rows.columnar:
             listed = [column.dictionary() for column in rows.columns()]
             found = np.stack([d.spread(find(d.cells)) for d in listed], axis=1)

@@ -60,7 +60,7 @@ def test_neighbouring_values_are_told_apart(cells):
 def test_quantiles_give_equal_bins():
     assert Grid.from_data(np.arange(100), bins=4).thresholds == ((24, 49, 74),)
     assert Grid.from_data([3, 1, 2, 3], bins=None).thresholds == ((1, 2),)
-    assert Grid.from_data([*range(10), *[99] * 90], bins=4).thresholds == ((9,),)
+    assert Grid.from_data([*range(10), *[99] * 90], 4, binning="quantile").thresholds == ((9,),)
 
 
 def test_a_table_with_every_kind_of_column():
@@ -164,9 +164,9 @@ def test_both_binnings_on_tied_columns(counts, bins):
     top, rows = len(counts) - 1, len(cells)
     quantiles = {min(cells[math.ceil(k * rows / bins) - 1], top - 1) for k in range(1, bins)}
     expected = range(top) if len(counts) <= bins else sorted(quantiles)
-    assert Grid.from_data(cells, bins).thresholds == (tuple(expected),)
+    assert Grid.from_data(cells, bins, binning="quantile").thresholds == (tuple(expected),)
 
-    (cuts,) = Grid.from_data(cells, bins, binning="balanced").thresholds
+    (cuts,) = Grid.from_data(cells, bins).thresholds
     assert len(cuts) == min(bins, len(counts)) - 1
     assert list(cuts) == sorted(set(cuts) & set(range(top)))
     commonest = int(np.argmax(counts))
@@ -176,7 +176,7 @@ def test_both_binnings_on_tied_columns(counts, bins):
 
 def test_balanced_bins_share_the_rows_that_are_not_tied():
     def balanced(cells, bins):
-        return Grid.from_data(cells, bins, binning="balanced").thresholds[0]
+        return Grid.from_data(cells, bins).thresholds[0]
 
     assert balanced([0] * 900 + [*range(1, 101)], 5) == (0, 25, 50, 75)
     assert balanced([*range(-20, 0), *[0] * 900, *range(1, 61), None], 5) == (
@@ -184,7 +184,7 @@ def test_balanced_bins_share_the_rows_that_are_not_tied():
     )
     X = np.random.default_rng(0).random((103, 2))
     for bins in (1, 2, 7, 60, 102, None):
-        assert Grid.from_data(X, bins, binning="balanced") == Grid.from_data(X, bins)
+        assert Grid.from_data(X, bins, binning="quantile") == Grid.from_data(X, bins)
     with pytest.raises(ValueError, match="binning must be 'quantile' or 'balanced', got 'even'"):
         Grid.from_data(X, binning="even")
 

@@ -89,7 +89,7 @@ def test_typed_labels():
     labels = Labels(["false", "true"])
     assert [labels.match(cell) for cell in (" True", False, 1.0)] == [1, 0, 1]
     assert b"Matcher" not in pickle.dumps(labels)
-    for classes, cell, cause in (["a", "A"], "a ", "may mean"), (["true", "x"], 1, "not one of"):
+    for classes, cell, cause in (["ab", "AB"], "Ab", "may mean"), (["true", "x"], 1, "not one of"):
         with pytest.raises(ValueError, match=cause):
             Labels(classes).match(cell)
 

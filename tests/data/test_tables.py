@@ -131,7 +131,7 @@ def test_columns_are_matched_by_name(form, entry):
 @pytest.mark.parametrize("entry", [e for name, e in ENTRIES.items() if name != "own grid"])
 def test_an_absent_column_is_refused(form, entry):
     with pytest.raises(ValueError, match=r"lack.*\['age'\]"):
-        entry(form({"debt": DEBT, "job": JOB, "Age": AGE}))
+        entry(form({"debt": DEBT, "job": JOB, "years": AGE}))
 
 
 @each(TABLES)

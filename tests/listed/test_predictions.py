@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from hypothesis_classes import Candidates, Enumerated
+from hypothesis_classes import Candidates, ClassTooLargeError, Enumerated
 from iwal_exact import IWAL, ActiveLearner, Passive
 
 
@@ -84,15 +84,81 @@ def test_a_model_predicts_new_answers_on_new_rows():
     assert H["b"].predict([{"a": "x", "b": "z"}]).tolist() == ["z"]
 
 
-def test_labels_that_look_mistyped_do_not_pass_in_silence():
-    H = Candidates.from_predictions([["cat", "dog"]])
-    with pytest.warns(UserWarning, match="'Cat ' is not the answer 'cat'"):
-        assert H.minimize([["cat", "dog"]], ["Cat "]).loss == 1
-    for label in None, "", 3:
+def test_free_text_takes_any_label_but_a_blank():
+    H = Candidates.from_predictions([["cat", "7"]])
+    assert [H.minimize([["cat", "7"]], [y]).loss for y in ("Cat ", 7.0, 5, "eel")] == [0, 0, 1, 1]
+    for label in None, "":
         with pytest.raises(ValueError, match="not one of classes"):
-            H.minimize([["cat", "dog"]], [label])
-    with pytest.raises(ValueError, match="'1' is not one of classes"):
-        Candidates.from_predictions([[0, 1]]).minimize([[0, 1]], ["1"])
+            H.minimize([["cat", "7"]], [label])
+    with pytest.raises(ValueError, match="none of the 30 labels"):
+        H.minimize([["cat", "7"]] * 30, ["Answer: cat"] * 30)
+
+
+def two_models(values, rewrite=lambda answer: answer):
+    """A model that errs on 40 of 400 rows and writes in its own way, and one that errs on 160."""
+    row, truth = np.arange(400), np.random.default_rng(0).integers(len(values), size=400)
+    good, poor, truth = (
+        [values[index % len(values)] for index in truth + wrong]
+        for wrong in (row % 10 == 0, row % 5 < 2, 0)
+    )
+    return pd.DataFrame({"poor": poor, "good": list(map(rewrite, good))}), truth
+
+
+@pytest.mark.parametrize("given", [False, True])
+@pytest.mark.parametrize("values", [list("ABCD"), [True, False], [1, 2, 3], range(900, 3000)])
+@pytest.mark.parametrize("form", ["{}", " {}\u00a0", "({})", "{}.", "**{}**", "'{}'"])
+def test_how_an_answer_is_written_never_makes_it_wrong(form, values, given):
+    table, truth = two_models(values, lambda answer: form.format(answer).lower())
+    table.loc[5, "good"] = "no idea"
+    H = Candidates.from_predictions(table, values if given else None)
+    assert H.open_ended == (len(values) > 4 and not given)
+    assert H.open_ended or set(H.classes) == set(values)
+    for labels in truth, [form.format(label) for label in truth]:
+        found = pickle.loads(pickle.dumps(H)).minimize(table, labels)
+        assert (found.hypothesis.name, found.loss) == ("good", 41)
+
+
+def test_answers_that_recur_are_a_closed_set(tmp_path):
+    table, truth = two_models(["ham", "spam"])
+    table.loc[5, "good"] = "no idea"
+    ActiveLearner(Candidates.from_predictions(table), Passive()).save(tmp_path / "job")
+    H = ActiveLearner.load(tmp_path / "job").H
+    assert H.minimize(table, truth, costs={("Ham", "spam"): 1}).loss == 41
+    for label in "spma", "no idea", 1:
+        with pytest.raises(ValueError, match="pass every possible label as classes="):
+            H.labels.match(label)
+
+
+@pytest.mark.parametrize("given", [False, True])
+@pytest.mark.parametrize("share", [1, 0.3, 0.05])
+def test_a_model_that_answers_in_other_words_is_refused(share, given):
+    rng = np.random.default_rng(0)
+    table, _ = two_models("ABCD", lambda a: f"Answer: {a}" if rng.random() < share else a)
+    with pytest.raises(ValueError, match=r"'good'.*Answer: "):
+        Candidates.from_predictions(table, list("ABCD") if given else None)
+
+
+def test_classes_that_differ_only_in_case_are_not_merged():
+    table, truth = two_models("aAb")
+    with pytest.raises(ValueError, match="one class or two"):
+        Candidates.from_predictions(table)
+    assert Candidates.from_predictions(table, list("aAb")).minimize(table, truth).loss == 40
+
+
+def test_stored_answers_that_look_alike_keep_their_indices():
+    stored = b"chypothesis_classes._listed.answers\nAnswers\n((V a\nVA\nVa\nI7\nV7\ntI01\ntR."
+    cells = np.array(["7", 7, "a", "A", " a", None], object)
+    assert pickle.loads(stored).find_answers(cells).tolist() == [4, 3, 2, 1, 0, 6]
+
+
+def test_a_table_too_large_to_encode_is_refused(monkeypatch):
+    votes, H = np.eye(3000, 500, dtype=np.int8), Candidates(500, [0, 1])
+    assert H.minimize(votes, votes[:, 400]).hypothesis.index == 400
+    monkeypatch.setenv("IWAL_EXACT_MEMORY_GB", "0.01")
+    with pytest.raises(ClassTooLargeError, match="3,000 rows and 500 models"):
+        H.minimize(votes, votes[:, 0])
+    with pytest.raises(ClassTooLargeError, match="distinct answers"):
+        Candidates.from_predictions(np.arange(10**5).reshape(-1, 2))
 
 
 def test_given_classes_are_all_that_is_allowed():

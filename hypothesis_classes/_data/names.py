@@ -1,0 +1,68 @@
+"""The names that rows carry, and how they are matched with a class's columns."""
+
+import dataclasses
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+from .matching import Matcher
+
+
+class _NamedRow(tuple[Any, ...]):
+    """A named tuple whose names need not be identifiers."""
+
+    _fields: tuple[str, ...]
+
+
+def _named(cells: Iterable[Any], names: tuple[str, ...]) -> _NamedRow:
+    row = _NamedRow(cells)
+    row._fields = names
+    return row
+
+
+def field_names(row: Any) -> tuple[str, ...]:
+    """The names of the cells of a named tuple, or of an array's or a database's record."""
+    if names := getattr(row, "_fields", None) or getattr(
+        getattr(row, "dtype", None), "names", None
+    ):
+        return tuple(names)
+    if description := getattr(row, "cursor_description", None):  # pyodbc
+        return tuple(column[0] for column in description)
+    return tuple(row.keys()) if hasattr(row, "keys") and hasattr(row, "__len__") else ()
+
+
+def dataclass_row(item: Any) -> tuple[Any, ...]:
+    """A dataclass as a row with names."""
+    names = tuple(field.name for field in dataclasses.fields(item))
+    return _named((getattr(item, name) for name in names), names)
+
+
+def is_cursor(value: Any) -> bool:
+    """Whether a value is a DB-API cursor."""
+    return hasattr(value, "fetchall") and hasattr(value, "description")
+
+
+def fetch_rows(cursor: Any) -> list[Any]:
+    """A cursor's remaining rows, with the names of its columns."""
+    rows = list(cursor.fetchall())
+    if cursor.description is None:
+        raise ValueError("X is a cursor without a result: execute a query first")
+    names = tuple(column[0] for column in cursor.description)
+    return [row if field_names(row) else _named(row, names) for row in rows]
+
+
+def respelt(given: tuple[Hashable, ...], wanted: Iterable[Hashable]) -> tuple[Hashable, ...]:
+    """The given column names, where one that alone matches an absent wanted name becomes that."""
+    present, needed = set(given), dict.fromkeys(wanted)
+    spare = [at for at, name in enumerate(given) if name not in needed and name is not None]
+    matcher, names = Matcher(given[at] for at in spare), list(given)
+    for name in needed:
+        found = [] if name in present else matcher.find(name, intact=True)
+        if len(found) > 1:
+            raise ValueError(f"the column {name!r} may be {matcher.listing(found)}: rename one")
+        for at in (spare[index] for index in found):
+            if names[at] in needed:
+                raise ValueError(
+                    f"the column {given[at]!r} may be {names[at]!r} or {name!r}: rename it"
+                )
+            names[at] = name
+    return tuple(names)
