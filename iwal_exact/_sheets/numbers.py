@@ -50,7 +50,8 @@ def parse_number(cell: str, mark: str) -> float | None:
 
 def parse_numbers(cells: list[str], mark: str) -> FloatArray:
     """`parse_number` of each cell, with NaN for None."""
-    if mark == "." and _PLAIN_CHARACTERS.fullmatch("".join(cells)):
+    joined = "".join(cells)
+    if _PLAIN_CHARACTERS.fullmatch(joined) and (mark == "." or "." not in joined):
         with contextlib.suppress(ValueError):
             return np.fromiter(map(float, cells), np.float64, len(cells))
     return np.array([parse_number(cell, mark) for cell in cells], np.float64)
@@ -58,10 +59,10 @@ def parse_numbers(cells: list[str], mark: str) -> FloatArray:
 
 def readings(cells: list[str]) -> dict[str, FloatArray]:
     """The values under each decimal mark that reads most cells; under "" if both agree."""
-    point, marked = parse_numbers(cells, "."), [c for c in cells if "." in c or "," in c]
+    point, marked = parse_numbers(cells, "."), (c for c in cells if "." in c or "," in c)
     if not np.isnan(point).any() and any(parse_number(cell, ",") is None for cell in marked):
         return {".": point}
-    both = {".": point, ",": parse_numbers(cells, ",") if marked else point}
+    both = {".": point, ",": parse_numbers(cells, ",")}
     fewest = min(np.isnan(values).sum() for values in both.values())
     best = {mark: values for mark, values in both.items() if np.isnan(values).sum() == fewest}
     return {"": point} if np.array_equal(point, both[","], equal_nan=True) else best

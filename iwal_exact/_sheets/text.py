@@ -53,7 +53,8 @@ def read_text(path: str | os.PathLike[str], encoding: str | None, notes: list[st
         )
         if name is None:
             raise CsvError(
-                "the file is a workbook, an archive or other binary data: save it as CSV"
+                "the file looks like a workbook, an archive or other binary data: save it as CSV, "
+                "or if it is text, name its encoding with --encoding"
             )
         text = data.decode(name)
     except (LookupError, UnicodeError) as error:

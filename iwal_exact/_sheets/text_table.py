@@ -253,6 +253,6 @@ def read_table(
         notes.append(f"left out line {below.pop(0).line}, a row of units or dashes")
     header = _with_row_names(header, below, lines)
     require_within(len(header.cells), MOST_COLUMNS, "columns")
-    require_within(len(lines) * len(header.cells), MOST_CELLS, "cells (lines times columns)")
+    require_within(len(lines) * max(len(header.cells), 2), MOST_CELLS, "cells (lines by columns)")
     body = _body(itertools.chain(below, rows), header, notes)
     return TextTable(header.cells, body, separator, notes)

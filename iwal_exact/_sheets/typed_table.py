@@ -149,7 +149,8 @@ class TypedTable:
         if (name in self.text.unnamed or ID_NAME.fullmatch(name)) and n_words > max(
             0.9 * n_present, 2
         ):
-            values = next(iter(column.readings.values()))
+            first = next(iter(column.readings.values()))
+            values = column.readings.get(self._settings.decimal or "", first)
             return not (column.holds_dates or (values > np.floor(values)).any())
         if column.holds_numbers or column.holds_dates:
             return False
