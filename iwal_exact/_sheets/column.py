@@ -75,7 +75,7 @@ class TextColumn:
         if self._missing:
             rows = counted(self._missing.total(), "row")
             self.note(f"read {listed(self._missing)} as missing in {rows} (see --not-missing)")
-        codes = pd.Index(self.words, object).get_indexer(pd.Index(self._cells, object))
+        codes = pd.Index(self.words, dtype="O").get_indexer(pd.Index(self._cells, dtype="O"))
         return np.asarray(np.append(values, np.array([missing], values.dtype))[codes])
 
     def _mostly(self, fits: BoolArray) -> bool:
