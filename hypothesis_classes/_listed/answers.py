@@ -17,7 +17,8 @@ ANOTHER_ANSWER = "(an answer that no model gave)"
 _FEW_CLASSES = 32
 # With this many rows, sharing no answer at all is a difference of format, and not bad luck.
 ENOUGH_ROWS = 20
-_WRAPPED = re.compile(r"""[(\["'*`]{0,4}+([^()\[\]"*`,]++)[)\]"*`]{0,4}+\.?""")
+# Marks on one side stay, as in A* and f', and so do brackets around a comma: (0, 1) is not [0, 1].
+_WRAPPED = re.compile(r"""[(\["'*`]{1,4}+([^()\[\]"'*`,]++)[)\]"'*`]{1,4}+\.?|(\w)\)""")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(?:,\d{3})++(?:\.\d++)?")
 
 
@@ -38,9 +39,8 @@ def bare(answer: Any) -> Any:
     text = folded(answer)
     if _THOUSANDS.fullmatch(text.removesuffix(".")):
         return text.removesuffix(".").replace(",", "")
-    # Brackets around a comma stay, since (0, 1) is not [0, 1]; so does the prime of f'.
     if found := _WRAPPED.fullmatch(text):
-        text = found[1].removesuffix(".").removesuffix("'" if text[0] == "'" else "")
+        text = found[1] or found[2]
     return text.removesuffix(".").strip() or answer
 
 

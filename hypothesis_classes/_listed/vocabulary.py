@@ -188,9 +188,10 @@ def infer_vocabulary(rows: Rows) -> Vocabulary:
     for alike in forms.values():
         _refuse_twins(alike, given.values())
     givers = Counter(answer for counts in models.values() for answer in counts)
-    for name, counts in models.items() if len(models) > 1 else ():
-        own = Counter({answer: n for answer, n in counts.items() if givers[answer] == 1})
-        _refuse_wordy(name, own, counts.total(), classes - own.keys())
+    uncommon = {answer for answer, n in givers.items() if n <= (len(models) + 1) // 2 < len(models)}
+    for name, counts in models.items():
+        own = Counter({answer: n for answer, n in counts.items() if answer in uncommon})
+        _refuse_wordy(name, own, counts.total(), classes - uncommon)
     return Vocabulary(in_order(classes), False, in_order(set(usual.values()) - classes))
 
 

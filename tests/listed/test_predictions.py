@@ -138,6 +138,18 @@ def test_a_model_that_answers_in_other_words_is_refused(share, given):
         Candidates.from_predictions(table, list("ABCD") if given else None)
 
 
+def test_marks_that_carry_meaning_stay():
+    values = ["A", "A*", "A+", "f", "f'", "(0, 1)", "[0, 1]", "-1", "1"]
+    assert set(Candidates.from_predictions(two_models(values)[0]).classes) == set(values)
+
+
+def test_two_models_of_three_that_often_answer_in_other_words_are_refused():
+    table, _ = two_models("ABCD")
+    table["good"] = table["twin"] = table["good"].mask(table.index < 99, "It is " + table["good"])
+    with pytest.raises(ValueError, match="'good' has 99 answers"):
+        Candidates.from_predictions(table)
+
+
 def test_classes_that_differ_only_in_case_are_not_merged():
     table, truth = two_models("aAb")
     with pytest.raises(ValueError, match="one class or two"):
