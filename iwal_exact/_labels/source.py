@@ -1,7 +1,6 @@
 """Where the labels of a run come from, and how one that has been paid for is never dropped."""
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -52,24 +51,16 @@ class LabelSource:
         if hasattr(source, "__len__") and not isinstance(source, Mapping) and len(source) != n_rows:
             raise ValueError(f"labels has {len(source)} entries, but X has {n_rows} rows")
         self._fetch = source.__getitem__
+        if getattr(labels, "open_ended", False):  # where no single label can be refused
+            labels.check_format(self.at_hand(slice(None), n_rows), "labels")
 
     def at_hand(self, positions: Any, count: int) -> Codes:
         """The label indices at `count` positions, or a slice; `UNKNOWN` where not in memory."""
         if self._array is not None:
             part = self._array[positions]
             if part.dtype != object or set(map(type, part)) <= _INERT_TYPES:
-                return self._indices(part)
+                return self._labels.find(part)
         return np.full(count, UNKNOWN, np.int32)
-
-    def _indices(self, part: AnyArray) -> Codes:
-        if not getattr(self._labels, "open_ended", False):
-            return self._labels.find(part)
-        # `find` takes a respelt answer for one that no model gave; `receive` would not.
-        found = np.full(len(part), UNKNOWN, np.int32)
-        for at, label in enumerate(part.tolist()):
-            with suppress(ValueError):
-                found[at] = self._labels.match(label)
-        return found
 
     def given(self, positions: IntArray) -> Iterator[Any]:
         """The labels as the caller gave them, at positions that `at_hand` knew."""

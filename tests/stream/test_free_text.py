@@ -46,6 +46,13 @@ def test_a_respelt_answer_is_that_answer(labels):
     assert learner.sample.y.tolist() == ["Paris", "Oslo"]
 
 
+def test_labels_in_another_format_than_the_answers_are_refused():
+    learner = ActiveLearner(H, Passive())
+    with pytest.raises(ValueError, match="none of the 24 labels"):
+        learner.run(X * 3, [0, 1] * 12)
+    assert learner.n_seen == 0
+
+
 def test_another_text_is_another_label(tmp_path):
     labelled(tmp_path / "job")
     labelled(tmp_path / "same").save(tmp_path / "job")

@@ -120,7 +120,7 @@ def test_rows_in_any_form_mean_the_same(rows):
     [
         (PEOPLE[["age", "job"]], r"lacks the columns \['paid'\]"),
         (pd.concat([PEOPLE, PEOPLE[["age"]]], axis=1), "more than one column named 'age'"),
-        ([{"Age": 3}], r"has the keys \['Age'\]"),
+        ([{"years": 3}], r"has the keys \['years'\]"),
         ([RECORDS[0], LISTS[0]], "row 1 is not of the same kind"),
         (RECORDS[0], "X must be an array"),
     ],
