@@ -24,7 +24,7 @@ __all__ = [
     "tsybakov_order",
 ]
 
-# Their oracles answer in time that is known to be small, whatever the class's size.
+# Classes whose oracles are fast however many members they have.
 _ALWAYS_QUICK = (Candidates, Enumerated, Intervals, Stumps)
 
 

@@ -23,7 +23,7 @@ from .replay import OracleReplay, Queries, RuleReplay, StepReplay, costs_argumen
 
 # Undoes the rounding of two divisions, so that our own probabilities give back our own weights.
 _ROUND_TRIP = 1 + 2.0**-51
-# Our own P is rounded up by as much as this.
+# The exact learner rounds P up by at most this.
 _LEAST_TOLERANCE = 2.0**-23
 # Fewer matching steps with P below 1 could be a coincidence.
 _LEAST_EVIDENCE = 3

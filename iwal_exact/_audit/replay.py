@@ -76,7 +76,7 @@ class RuleReplay:
 
 
 class StepReplay:
-    """The same for a rule that sees the step: it is put to every row, as a learner would."""
+    """Replays a rule that sees the step, which must be called at every row, as in a learner."""
 
     def __init__(
         self, H: HypothesisClass, rule: AnyRule, rows: Rows, asked: Queries, tariff: Tariff
@@ -148,7 +148,7 @@ class OracleReplay:
             added = self._add(added, size, encoded, block.start)
 
     def keeps_minimiser(self, size: int, position: int, prediction: int) -> bool:
-        """Whether that row joins a sample of that size next, and costs the prediction nothing."""
+        """Whether the row is the sample's next, and the prediction has no loss on it."""
         joins = size < len(self._queried) and self._queried[size] == position
         return joins and self.tally.tariff.costs.plain and self._labels[size] == prediction
 

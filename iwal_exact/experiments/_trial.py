@@ -34,7 +34,7 @@ FIELDS = (
 
 # One list of the values of FIELDS per point of a curve.
 Curves: TypeAlias = list[list[Any]]
-# Is told the share of a run's stream that is done.
+# A callback for the share of a run's stream that is done.
 Report: TypeAlias = Callable[[float], object]
 # At each point: the rows seen, the labels used, and the hypothesis's outcome.
 _Active: TypeAlias = list[tuple[int, int, list[Any]]]
@@ -70,7 +70,7 @@ class Trial:
         return [*source.score(self.H, hypothesis), bool(self.H.exact), str(hypothesis)]
 
     def _pool(self, method: Pooled, source: Source, report: Report | None) -> _Active:
-        """One `run`, watched from its source of labels, so that the points move no round."""
+        """One `run`, measured as it asks for labels, so that measuring changes no batch."""
         X, y = source.whole()
         options: dict[str, Any] = {"guide": method.guide, "costs": self.costs, "progress": False}
         pool = PoolLearner(self.H, X, seed=self.seed, **options)
