@@ -51,6 +51,8 @@ def _rounds_to(original: Decimal, shown: Decimal, whole: bool) -> bool:
         return float(original) == float(shown)
     if whole and abs(original) < SHOWN_WITH_EXPONENT:
         return original == shown or float(np.float32(original)) == float(shown)
+    if not whole:  # a fast parser may be off in a float's last digits
+        shown = Decimal(f"{shown:.13e}")
     last = int(shown.normalize().as_tuple().exponent)
     unit = 10.0 ** (last if abs(original) >= _SHORTENED_FLOATS else min(last, 0))
     error = 1e-14 if whole else _FLOAT32_ERROR
