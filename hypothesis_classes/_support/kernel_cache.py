@@ -3,9 +3,11 @@
 Numba's own looks at the kernel's file alone, so it keeps old callees and constants from others.
 """
 
+import contextlib
 import functools
 import hashlib
 import inspect
+import pickle
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -131,8 +133,24 @@ def stamp(function: Any) -> str:
     return _digest([_VERSIONS, *_Ingredients().of(function)])
 
 
+class _CheckedFile(IndexDataCacheFile):  # type: ignore[misc]
+    """One compiled function and then its checksum, since damaged machine code would crash."""
+
+    def load(self, _key: object) -> Any:
+        with contextlib.suppress(OSError):
+            stored = Path(self._data_path(self._data_name(1))).read_bytes()
+            if hashlib.sha256(stored[:-32]).digest() == stored[-32:]:
+                return pickle.loads(stored[:-32])
+        return None
+
+    def save(self, _key: object, data: Any) -> None:
+        body = self._dump(data)
+        with self._open_for_write(self._data_path(self._data_name(1))) as file:
+            file.write(body + hashlib.sha256(body).digest())
+
+
 class KernelCache(FunctionCache):  # type: ignore[misc]
-    """Names each compiled function's files after its `stamp`, `settings` and signature.
+    """Names each compiled function's file after its `stamp`, `settings` and signature.
 
     Numba numbers them instead, and writes the index first, so that a kill or a second process
     can leave an index that vouches for other code. The stamp is taken on first use, when the
@@ -154,10 +172,11 @@ class KernelCache(FunctionCache):  # type: ignore[misc]
 
     def save_overload(self, sig: Any, data: Any) -> None:
         self._choose_files(sig, data.codegen)
-        super().save_overload(sig, data)
+        with contextlib.suppress(OSError):  # a full disk only costs the next process a compilation
+            super().save_overload(sig, data)
 
     def _choose_files(self, signature: Any, codegen: Any) -> None:
         facts = stamp(self._py_func), self._settings, str(signature), codegen.magic_tuple()
         digest = _digest(facts)
         name = f"{self._impl.filename_base}.{digest[:16]}"
-        self._cache_file = IndexDataCacheFile(self.cache_path, name, digest)
+        self._cache_file = _CheckedFile(self.cache_path, name, digest)

@@ -1,10 +1,14 @@
 """A cached kernel never outlives anything that went into it."""
 
+import errno
+import itertools
 import json
 import os
 import shutil
 import subprocess
 import sys
+
+import numba
 
 from hypothesis_classes._support import jit, kernel_cache
 
@@ -129,6 +133,31 @@ def test_a_kernel_is_compiled_again_just_when_something_it_reaches_changes(tmp_p
     with (first / "jit.py").open("a") as file:
         file.write("# changed\n")
     assert len(run(first, cache)[1]) == N_KERNELS
+
+
+def test_a_damaged_file_is_compiled_again_and_replaced(tmp_path):
+    cache, package = tmp_path / "cache", install(tmp_path, 1)
+    values = run(package, cache)[0]
+    damages = [
+        lambda stored: b"",
+        lambda stored: stored[: len(stored) // 2],
+        lambda stored: stored[:-1],
+        lambda stored: stored[:500] + bytes(500) + stored[1000:],
+    ]
+    for path, damage in zip(cache.rglob("*.nb?"), itertools.cycle(damages)):
+        path.write_bytes(damage(path.read_bytes()))
+    assert run(package, cache)[:2] == [values, list(values)]
+    assert run(package, cache)[:2] == [values, []]
+
+
+def test_a_full_disk_does_not_stop_a_kernel(tmp_path, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(os, "replace", full)
+    assert jit.kernel(lambda: 7)() == 7
+    assert not [path for path in tmp_path.rglob("*") if path.is_file()]
 
 
 def test_the_stamp_covers_the_compiler(monkeypatch):
