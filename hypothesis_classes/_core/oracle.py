@@ -63,6 +63,14 @@ class UnprovenError(RuntimeError):
         return type(self), (self.args[0], self.best, self.loss, self.lower_bound)
 
 
+class DeadlinePassedError(Exception):
+    """Unwinds a search, with any `best` result and `lower_bound`, to where they can be reported."""
+
+    def __init__(self, best: Any = None, lower_bound: int = 0) -> None:
+        super().__init__()
+        self.best, self.lower_bound = best, lower_bound
+
+
 @contextmanager
 def losses_in(unit: Fraction, offset: Fraction | int = 0) -> Iterator[None]:
     """Restate an oracle's `UnprovenError` in the caller's terms: its loss × `unit` + `offset`."""

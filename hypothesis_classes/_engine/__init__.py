@@ -1,1 +1,1 @@
-"""An oracle for any solver: questions, witnesses and bounds spare it most of the solves."""
+"""An oracle around any solver, which reuses past solutions and bounds to avoid solves."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from .._core.hypothesis import Hypothesis
+from .._core.oracle import DeadlinePassedError
 from .._support.types import Codes, IntArray
 
 
@@ -47,10 +48,6 @@ class Answer(NamedTuple):
     found: Found | None
     lower: int
     failure: str | None = None
-
-
-class DeadlinePassedError(Exception):
-    """Unwinds a solver's work, up to where it can say how far it got."""
 
 
 class Deadline:

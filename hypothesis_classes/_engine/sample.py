@@ -3,6 +3,7 @@
 import numpy as np
 
 from .._core.hypothesis import Hypothesis
+from .._support.checks import require_memory
 from .._support.types import AnyArray, Codes, IntArray
 
 
@@ -12,6 +13,13 @@ def _with_room(array: AnyArray, length: int) -> AnyArray:
     larger = np.zeros((max(length, 2 * len(array)), *array.shape[1:]), array.dtype)
     larger[: len(array)] = array
     return larger
+
+
+def require_sample_room(n_distinct: int, n_added: int, width: int, n_classes: int) -> None:
+    """Refuse a `MergedSample` that would not fit, with the copies that a solve makes of it."""
+    needed = n_distinct * (24 * n_classes + 12 * width + 150) + 72 * n_added
+    what = f"a sample of {n_distinct:,} distinct rows and {n_classes} classes"
+    require_memory(needed, what, "use fewer rows, bins or classes")
 
 
 class MergedSample:
@@ -46,8 +54,16 @@ class MergedSample:
 
     def add(self, rows: Codes, labels: AnyArray, weights: IntArray) -> None:
         """Add labelled rows."""
-        known = self._positions
-        positions = [known.setdefault(row.tobytes(), len(known)) for row in rows]
+        known, n_known = self._positions, len(self._positions)
+        try:
+            positions = [known.setdefault(row.tobytes(), len(known)) for row in rows]
+            if len(rows) > 1:  # adding one row never fails
+                n_added = self.age + len(rows)
+                require_sample_room(len(known), n_added, rows.shape[1], len(self.label_totals))
+        except BaseException:
+            while len(known) > n_known:
+                known.popitem()
+            raise
         self._rows = _with_room(self._rows, len(known))
         self._weights = _with_room(self._weights, len(known))
         self._log = _with_room(self._log, self.age + len(rows))

@@ -12,12 +12,20 @@ from .._core.hypothesis import Hypothesis
 from .._core.oracle import Oracle
 from .._data.labels import name_sequence
 from .._data.rows import Layout, Rows
-from .._support.checks import ClassTooLargeError, optional_seconds, require_memory, whole_number
+from .._engine.sample import require_sample_room
+from .._support.checks import (
+    ClassTooLargeError,
+    optional_seconds,
+    require_memory,
+    too_slow,
+    whole_number,
+)
 from .._support.types import AnyArray
 from .geometry import count_planes, planes
 from .lattice import Lattice, checked_range, numbers_in, quoted
 from .member import Halfspace
-from .search import HalfspaceOracle
+from .projection import require_pencil_room
+from .search import HalfspaceOracle, most_points, obstacle
 
 # By the columns in a rule. These keep what `pencils` calls u and v under 2**20: on three columns
 # each is twice the area of a triangle in a square of levels.
@@ -104,6 +112,16 @@ class Halfspaces(HypothesisClass):
             )
         needed = _BYTES_PER_SUBSET * math.comb(width, depth)
         require_memory(needed, f"every {depth} of {width:,} columns", "use fewer of either")
+
+    def _check_size(self, n_rows: int, rows: AnyArray | None) -> None:
+        depth, width = self._depth, len(self._lattice.varying)
+        require_sample_room(n_rows, n_rows, len(self.ranges), 2)
+        n_points = min(n_rows, self.levels**depth) if rows is None else most_points(rows, depth)
+        n_subsets = sum(math.comb(width, size) for size in range(1, depth + 1))
+        require_pencil_room(n_points, depth, n_subsets)
+        reason = obstacle(n_points, width, depth)
+        if reason and self.time_limit is None:
+            raise too_slow(reason)
 
     @classmethod
     def from_data(

@@ -1,7 +1,7 @@
-"""The sample as a few columns see it, and what is known of the rules on them."""
+"""The sample projected on a few columns, and lower bounds on the rules that read them."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -21,6 +21,25 @@ _BYTES_KEPT, _BYTES_AT_WORK = 36, 48
 _MOST_BYTES_BY_SECTOR = 2**27
 _DIGITS = np.array([1 << 40, 1 << 20, 1])  # one number for a point
 ROWS_WORTH_A_SCREEN = 100
+
+
+def require_pencil_room(n_points: int, width: int, count: int) -> None:
+    """Refuse so many distinct points in each of `count` projections on `width` columns."""
+    if n_points > MOST_POINTS:
+        raise ClassTooLargeError(
+            f"Halfspaces can search {MOST_POINTS:,} distinct points, but these rows have "
+            f"{n_points:,}: use 1,024 levels or fewer"
+        )
+    require_memory(
+        math.comb(n_points, max(width - 1, 1)) * (_BYTES_KEPT * count + _BYTES_AT_WORK),
+        f"a search of {width} columns at a time on {n_points:,} distinct rows",
+        "lower max_columns, or use fewer columns, levels or rows",
+    )
+
+
+def distinct_points(rows: AnyArray, columns: Sequence[int]) -> int:
+    """How many distinct points encoded rows have on up to three columns."""
+    return len(np.unique(rows[:, list(columns)] @ _DIGITS[: len(columns)]))
 
 
 class Projection:
@@ -77,17 +96,8 @@ class Projection:
         """The old pencils, then those through the new points."""
         ends, floors, reach = self._pencils
         new = np.arange(len(self._cloud.points), n_points, dtype=np.int32)
-        if n_points > MOST_POINTS:
-            raise ClassTooLargeError(
-                f"Halfspaces can search {MOST_POINTS:,} distinct points, but these rows have "
-                f"{n_points:,}: use 1,024 levels or fewer"
-            )
         width, firsts = len(self.columns), new
-        require_memory(
-            math.comb(n_points, max(width - 1, 1)) * (_BYTES_KEPT * self._count + _BYTES_AT_WORK),
-            f"a search of {width} columns at a time on {n_points:,} distinct rows",
-            "lower max_columns, or use fewer columns, levels or rows",
-        )
+        require_pencil_room(n_points, width, self._count)
         if width == 3:
             firsts = np.concatenate([new[:0], *(np.arange(last, dtype=np.int32) for last in new)])
             new = new.repeat(new)

@@ -2,31 +2,59 @@
 
 import heapq
 import itertools
+import math
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
 from .._core.hypothesis import Hypothesis
+from .._core.oracle import DeadlinePassedError
 from .._engine.engine import Engine
 from .._engine.question import (
     Answer,
     Deadline,
-    DeadlinePassedError,
     Forbidden,
     Found,
     Question,
     Solver,
 )
 from .._engine.sample import MergedSample
+from .._engine.trial import Trial
+from .._support.checks import HOPELESS_SECONDS
 from .._support.interrupts import may_compile
 from .._support.types import Codes, IntArray
 from .pencils import ANY_LABEL
-from .projection import ROWS_WORTH_A_SCREEN, Projection
+from .projection import ROWS_WORTH_A_SCREEN, Projection, distinct_points
 
 _WITNESSES = 16
 
 # Makes a member from its columns, weights and cut.
 Builder = Callable[[Sequence[int], Sequence[int], int], Hypothesis]
+
+
+def most_points(rows: Codes, most: int) -> int:
+    """The distinct points on the `most` columns that have the most levels in use."""
+    by_levels = sorted(range(rows.shape[1]), key=lambda column: -distinct_points(rows, [column]))
+    return distinct_points(rows, by_levels[:most])
+
+
+def obstacle(n_points: int, n_columns: int, most: int) -> str | None:
+    """Why a solve on so many noisy points looks hopeless, or None."""
+    seconds = math.comb(n_columns, most) * n_points**most * (1e-8 if most == 3 else 1e-9)
+    if seconds < HOPELESS_SECONDS:
+        return None
+    return (
+        f"Halfspaces on every {most} of {n_columns:,} columns and {n_points:,} distinct points "
+        "would take many hours to prove: lower max_columns, or use fewer columns, levels or rows"
+    )
+
+
+def _sample_obstacle(sample: MergedSample, n_columns: int, most: int) -> str | None:
+    # Counting the points sorts the rows, so the rows' own count goes first.
+    return obstacle(len(sample.rows), n_columns, most) and obstacle(
+        most_points(sample.rows, most), n_columns, most
+    )
 
 
 class PencilSolver(Solver):
@@ -136,7 +164,8 @@ class HalfspaceOracle(Engine):
         subsets = [subset for size in sizes for subset in itertools.combinations(columns, size)]
         sample = MergedSample(width, 2)
         solver = PencilSolver(sample, subsets, build)
-        super().__init__(sample, solver, _WITNESSES, solver.constants)
+        trial = Trial(solver, partial(_sample_obstacle, sample, len(columns), most))
+        super().__init__(sample, trial, _WITNESSES, solver.constants)
 
     def _first(self, forbidden: Forbidden | None) -> Found | None:
         # A row that the first minimiser gets right may still move the widest margin.

@@ -145,6 +145,9 @@ class Intervals(GridClass):
         self._most_cuts = min(2 * self.count, max(self._n_cuts.values(), default=1))
         self._new_plan()  # refuses a class that is too large
 
+    def _check_size(self, n_rows: int, rows: AnyArray | None) -> None:
+        self._new_plan().require_time(n_rows)
+
     def _new_plan(self) -> ColumnPlan:
         kinds = dict.fromkeys(self._n_cuts, kernels.RUNS)
         return ColumnPlan(self, kinds, self._most_cuts + 1, "lower count, bins or classes")

@@ -3,7 +3,7 @@
 Each column keeps a segment tree per pair of labels, so a label or a question costs a logarithm
 of the bins. Losses only grow, so a column's last known optimum stays a lower bound, and its trees
 are brought up to date only when that bound is close enough to matter. Where many columns tie,
-each one's last best stump, its *champion*, usually proves a small gap with no tree read at all.
+each one's last best stump, its *incumbent*, usually proves a small gap with no tree read at all.
 """
 
 from .._core.oracle import NO_CHALLENGER
@@ -15,7 +15,7 @@ N_COLUMNS, N_CLASSES, N_RUNS, CLASS_TOTALS, SCRATCH = range(5)
 TOTAL, BEST, LEADER, OTHERS_FLOOR, WAS_CLOSE, LAST_BEST, CONSULTED, HEADER = range(5, 13)
 SOURCE, KIND, N_CODES, LEAVES, TALLY, BOUNDS, TREES, LOG, LOG_SIZE = range(9)
 LOGGED, FLOOR, TOTAL_AT_REFRESH = range(9, 12)
-# A champion says INSIDE on the codes from LOWEST to HIGHEST, and gets at least the weight
+# An incumbent says INSIDE on the codes from LOWEST to HIGHEST, and gets at least the weight
 # RIGHT right. The first is the constant 0.
 LOWEST, HIGHEST, INSIDE, OUTSIDE, RIGHT, RECORD = range(12, 18)
 THRESHOLDS, CATEGORIES, CATEGORIES_AND_MISSING, RUNS = range(4)
@@ -83,8 +83,10 @@ def _repair_stumps(state: Pointer, column: Pointer, a: int, b: int, first: int, 
 
 
 @inner_kernel
-def _crown(state: Pointer, column: Pointer, a: int, b: int, extreme: int, loss: int) -> None:
-    """Make the test with a tree's least (1) or greatest (2) score the champion, if it is better."""
+def _offer_incumbent(
+    state: Pointer, column: Pointer, a: int, b: int, extreme: int, loss: int
+) -> None:
+    """The test with a tree's least (1) or greatest (2) score becomes the incumbent, if better."""
     tree, node = _stump_tree(state, column, a, b), 1
     score = tree[STUMP_NODE + extreme]
     if score == 0 or state[TOTAL] - loss <= column[RIGHT]:  # a score of 0 may belong to no test
@@ -99,7 +101,7 @@ def _crown(state: Pointer, column: Pointer, a: int, b: int, extreme: int, loss: 
 
 
 @inner_kernel
-def _champion_label(column: Pointer, code: int) -> int:
+def _incumbent_label(column: Pointer, code: int) -> int:
     inside = (column[LOWEST] <= code) & (code <= column[HIGHEST])
     return int(column[INSIDE + 1 - inside])
 
@@ -236,8 +238,8 @@ def _refresh(state: Pointer, column: Pointer) -> None:
             else:
                 root = pointer_to(_stump_tree(state, column, a, b), STUMP_NODE)
                 always_a, always_b = _constant_loss(state, a), _constant_loss(state, b)
-                _crown(state, column, a, b, 1, always_a + root[1])
-                _crown(state, column, a, b, 2, always_b - root[2])
+                _offer_incumbent(state, column, a, b, 1, always_a + root[1])
+                _offer_incumbent(state, column, a, b, 2, always_b - root[2])
                 floor = min(floor, always_a + min(root[1], 0), always_b - max(root[2], 0))
     column[FLOOR] = floor
 
@@ -320,13 +322,13 @@ def _second_least(values: Pointer, count: int) -> int:
 
 
 @inner_kernel
-def _champions_disagree(state: Pointer, row: Pointer, ceiling: int) -> bool:
-    """Whether two champions with a loss of at most `ceiling` differ at `row`."""
+def _incumbents_disagree(state: Pointer, row: Pointer, ceiling: int) -> bool:
+    """Whether two incumbents with a loss of at most `ceiling` differ at `row`."""
     labels = 0
     for index in range(state[N_COLUMNS]):
         column = _column(state, index)
         near = int(state[TOTAL] - column[RIGHT] <= ceiling)
-        labels |= near << (_champion_label(column, row[column[SOURCE]]) & 31)
+        labels |= near << (_incumbent_label(column, row[column[SOURCE]]) & 31)
         if index & 3 == 3 and labels & labels - 1:  # looking after each would often be mispredicted
             break
     return bool(labels & labels - 1)
@@ -334,7 +336,7 @@ def _champions_disagree(state: Pointer, row: Pointer, ceiling: int) -> bool:
 
 @inner_kernel
 def _close_without_refreshing(state: Pointer, row: Pointer, low: int) -> bool:
-    """Whether the constants, the champions or stale trees already prove a gap of at most `low`."""
+    """Whether the constants, the incumbents or stale trees already prove a gap of at most `low`."""
     n_classes, reached = state[N_CLASSES], pointer_to(state, state[SCRATCH])
     losses, floor = pointer_to(reached, n_classes), state[LAST_BEST]
     for label in range(n_classes):
@@ -342,7 +344,7 @@ def _close_without_refreshing(state: Pointer, row: Pointer, low: int) -> bool:
     if _second_least(reached, n_classes) - floor <= low:
         return True
     state[CONSULTED] = True
-    if _champions_disagree(state, row, floor + low):
+    if _incumbents_disagree(state, row, floor + low):
         return True
     for index in range(state[N_COLUMNS]):
         column = _column(state, index)
@@ -377,14 +379,14 @@ def add_step(state: Pointer, row: Pointer, label: int, weight: int) -> int:
     """Tally a row, and log it for each column's next refresh."""
     state[TOTAL] += weight
     state[state[CLASS_TOTALS] + label] += weight
-    # Crediting the champions keeps them useful for longer, which pays only while they are in use.
+    # Crediting the incumbents keeps them useful for longer, which pays only while they are in use.
     credit, state[CONSULTED], state[BEST] = state[CONSULTED], False, UNKNOWN
     for index in range(state[N_COLUMNS]):
         column = _column(state, index)
         code, logged = row[column[SOURCE]], column[LOGGED]
         state[column[TALLY] + code * state[N_CLASSES] + label] += weight
         if credit:
-            column[RIGHT] += weight & -(_champion_label(column, code) == label)
+            column[RIGHT] += weight & -(_incumbent_label(column, code) == label)
         if logged < column[LOG_SIZE]:
             state[column[LOG] + 2 * logged] = code
             state[column[LOG] + 2 * logged + 1] = label
@@ -406,7 +408,7 @@ def gap_step(state: Pointer, row: Pointer, low: int, high: int) -> int:
         reached[label] = _constant_loss(state, label)
     for index in range(state[N_COLUMNS]):
         column = _column(state, index)
-        label = _champion_label(column, row[column[SOURCE]])
+        label = _incumbent_label(column, row[column[SOURCE]])
         reached[label] = min(reached[label], state[TOTAL] - column[RIGHT])
     second = _second_least(reached, n_classes)
     for index in range(state[N_COLUMNS]):

@@ -10,7 +10,7 @@ from .._core.compiled import CompiledOracle, CompiledSteps
 from .._core.hypothesis import Constant, Hypothesis
 from .._core.oracle import Optimum
 from .._data.cells import read_only
-from .._support.checks import require_memory
+from .._support.checks import HOPELESS_SECONDS, ClassTooLargeError, require_memory
 from .._support.types import AnyArray, IntArray
 from . import kernels
 
@@ -47,8 +47,18 @@ class ColumnPlan:
             record[kernels.LOG] = self._reserve(2 * record[kernels.LOG_SIZE])
             self.records.append(record)
             self.cost += 4 * pairs * (depth + 1) * node * max(n_runs, 1)
-        what = f"{type(owner).__name__} on {len(owner.grid)} tests and {n_classes} classes"
-        require_memory(8 * self.length, what, advice)
+        self._advice, self._what = (
+            advice,
+            f"{type(owner).__name__} on {len(owner.grid)} tests and {n_classes} classes",
+        )
+        require_memory(8 * self.length, self._what, advice)
+
+    def require_time(self, n_rows: int) -> None:
+        """Refuse the gaps of so many rows, each of which may read every pair of labels."""
+        if n_rows * self.cost > 10**9 * HOPELESS_SECONDS:
+            raise ClassTooLargeError(
+                f"{self._what} would take many hours to score {n_rows:,} rows: {self._advice}"
+            )
 
     def _reserve(self, length: int) -> int:
         self.length += length

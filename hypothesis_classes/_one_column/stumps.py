@@ -111,8 +111,11 @@ class Stumps(GridClass):
         super().__init__(grid, classes)
         self._new_plan()  # refuses a class that is too large
 
+    def _check_size(self, n_rows: int, rows: AnyArray | None) -> None:
+        self._new_plan().require_time(n_rows)
+
     def _new_plan(self) -> ColumnPlan:
-        """Never kept, since a pickle would carry it to kernels with another layout."""
+        """The oracle's layout. It is not stored, since a pickle may meet other kernels."""
         kinds = {
             j: _kind(column) for j, column in enumerate(self.grid._columns) if column.n_codes > 1
         }

@@ -5,23 +5,25 @@ import math
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from .._core.hypothesis import Constant, GridHypothesis, Hypothesis
 from .._core.oracle import Oracle
 from .._data.grid import Grid
 from .._engine.engine import Engine
+from .._engine.portfolio import Portfolio
 from .._engine.question import Solver
-from .._engine.relay import Relay
 from .._engine.sample import MergedSample
+from .._engine.trial import Trial
+from .._support.checks import too_slow
 from .._support.types import AnyArray
-from ..cpsat._formulation import Formulation
+from ..cpsat._formulation import SAT_WITNESSES, Formulation
 from ..cpsat._parts import new_flags
 from ..cpsat._sat import SatSolver
 from .oracle import ChainOracle, suits_chains
-from .plan import SearchPlan
-from .search import SearchSolver
+from .plan import MOST_SECONDS, SearchPlan
+from .search import SearchSolver, require_marks_room
 
 if TYPE_CHECKING:
     from ortools.sat.python.cp_model import CpModel, IntVar
@@ -30,6 +32,10 @@ _SOLVERS = ("auto", "search", "cp-sat")
 # The search keeps a shortlist of its own, and needs witnesses only for a good start.
 _SEARCH_WITNESSES = 32
 _LONG_SWEEP_SECONDS = 5
+# A pool sweeps for every batch, so it gives up on the search sooner than one solve does.
+_MOST_POOL_SWEEP_SECONDS = 600
+# Distinct rows times tests: ten times what CP-SAT proves in a minute on noisy labels.
+_MOST_SAT_OUTCOMES = 10**6
 
 
 @dataclass(frozen=True)
@@ -118,15 +124,41 @@ class SubsetClass(Formulation):
         model.add(count + sum(unread) == len(unread))
         return count, unread
 
+    def _obstacle(self, n_rows: int, most_seconds: float) -> str | None:
+        """Why a solve on so many noisy rows looks hopeless, or None."""
+        quick = self._plan.is_practical() and self._plan.seconds_on(n_rows) <= most_seconds
+        few = n_rows * len(self.grid) <= _MOST_SAT_OUTCOMES and self.solver != "search"
+        if quick or few:
+            return None
+        return (
+            f"{type(self).__name__} of up to {self._depth} of {len(self.grid):,} tests on "
+            f"{n_rows:,} distinct rows would take too long to prove: allow fewer tests, or "
+            "use fewer bins or columns"
+        )
+
+    def _sample_obstacle(self, sample: MergedSample) -> str | None:
+        return self._obstacle(len(sample.rows), MOST_SECONDS)
+
+    def _require_solver_fits(self, n_rows: int) -> None:
+        if self._is_searched():
+            require_marks_room(n_rows, len(self.grid))
+        else:
+            self._require_model_fits(n_rows)
+        reason = self._obstacle(n_rows, _MOST_POOL_SWEEP_SECONDS)
+        if reason and self.time_limit is None:
+            raise too_slow(reason)
+
     def _oracle_on(self, sample: MergedSample) -> Oracle:
+        obstacle = partial(self._sample_obstacle, sample)
         if not self._is_searched():
-            return super()._oracle_on(sample)
+            sat = Trial(SatSolver(self, sample), obstacle)
+            return Engine(sample, sat, SAT_WITNESSES, self._constants())
         solver: Solver = SearchSolver(self, sample)
-        relayed = self.solver == "auto" and self._plan.sweep_seconds > _LONG_SWEEP_SECONDS
-        if relayed:
-            solver = Relay(solver, SatSolver(self, sample), self._plan.sweep_seconds / 2)
-        engine = Engine(sample, solver, _SEARCH_WITNESSES, self._constants())
-        if relayed or not suits_chains(self._plan):
+        both = self.solver == "auto" and self._plan.sweep_seconds > _LONG_SWEEP_SECONDS
+        if both:
+            solver = Portfolio(solver, SatSolver(self, sample), self._plan.sweep_seconds / 2)
+        engine = Engine(sample, Trial(solver, obstacle), _SEARCH_WITNESSES, self._constants())
+        if both or not suits_chains(self._plan):
             return engine
         return ChainOracle(self._plan, self.grid, engine, sample)
 

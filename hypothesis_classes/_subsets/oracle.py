@@ -11,7 +11,7 @@ from .._data.cells import read_only
 from .._data.grid import Grid
 from .._engine.engine import Engine
 from .._engine.sample import MergedSample
-from .._support.checks import memory_limit
+from .._support.checks import memory_limit, require_memory
 from .._support.interrupts import HeldInterrupt
 from .._support.lanes import LANES, address_of, aligned, padded
 from .._support.records import field_in, record_in, words_in
@@ -148,6 +148,9 @@ class ChainOracle(CompiledOracle):
             ChainSearch(self._plan, self._grid),
             self._sample.log.T,
         )
+        row_bytes = 8 * self._grid.width + 16 + 3 * search.record.width // 8
+        what = f"a stream of {len(labels):,} rows on {self._plan.n_tests} tests"
+        require_memory(len(labels) * row_bytes, what, "use fewer bins or rows")
         search.extend(self._sample.rows[positions], labels, weights)
         return search
 

@@ -11,7 +11,7 @@ from .cell_kernels import BOXES, MOST_TESTS, RULE_LISTS
 _MOST_STEPS_PER_SET = 3 * 10**8
 _CELLS_PER_SECOND = 10**9
 # Past this only CP-SAT has a chance, on few rows or with little noise.
-_MOST_PRACTICAL_SECONDS = 3600
+MOST_SECONDS = 3600
 
 
 @dataclass(frozen=True)
@@ -56,12 +56,16 @@ class SearchPlan:
         solving = self.sets_up_to(self.depth) * self.scratch_size if self.depth > 4 else 0
         return (cells + solving) / _CELLS_PER_SECOND
 
+    def seconds_on(self, n_rows: int) -> float:
+        """The same with the tallying of so many distinct rows, by a rough fit to measurements."""
+        return self.sweep_seconds * (1 + n_rows / 250)
+
     def is_practical(self) -> bool:
         """Whether the search fits in memory and would end."""
         return (
             self._sets_are_quick()
             and self._bytes() <= memory_limit()
-            and self.sweep_seconds <= _MOST_PRACTICAL_SECONDS
+            and self.sweep_seconds <= MOST_SECONDS
         )
 
     def require_fit(self, name: str) -> None:

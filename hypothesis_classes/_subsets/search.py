@@ -7,8 +7,9 @@ from typing import Protocol
 import numpy as np
 
 from .._core.hypothesis import Hypothesis
+from .._core.oracle import DeadlinePassedError
 from .._data.grid import Grid
-from .._engine.question import Answer, Deadline, DeadlinePassedError, Found, Question, Solver
+from .._engine.question import Answer, Deadline, Found, Question, Solver
 from .._engine.sample import MergedSample
 from .._support.checks import require_memory
 from .._support.types import AnyArray, Codes, IntArray
@@ -58,9 +59,14 @@ def _blocks(n_rows: int, n_tests: int, deadline: Deadline) -> Iterator[slice]:
         yield slice(start, start + step)
 
 
+def require_marks_room(n_rows: int, n_tests: int) -> None:
+    """Refuse a sweep whose byte for each distinct row and test would not fit."""
+    require_memory(n_rows * n_tests, "the rows × tests matrix", "use fewer bins or rows")
+
+
 def _new_marks(grid: Grid, rows: Codes, deadline: Deadline) -> tuple[AnyArray, AnyArray]:
     """The `marks` and `marks_passing` of `Tables`."""
-    require_memory(len(rows) * len(grid), "the rows × tests matrix", "use fewer bins or rows")
+    require_marks_room(len(rows), len(grid))
     marks, n_passing = np.empty((len(rows), len(grid)), np.int8), np.zeros(len(grid), np.int64)
     for block in _blocks(*marks.shape, deadline):
         marks[block] = grid.passes(rows[block])

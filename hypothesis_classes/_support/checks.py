@@ -9,11 +9,18 @@ import sys
 from pathlib import Path
 
 MEMORY_VARIABLE = "IWAL_EXACT_MEMORY_GB"
+# A solve that is expected to take longer needs a time limit.
+HOPELESS_SECONDS = 10 * 3600
 _ASSUMED_MEMORY = 8 * 2**30  # on a system that reports nothing
 
 
 class ClassTooLargeError(ValueError):
     """The class is too large for what was asked of it; the message says what to lower."""
+
+
+def too_slow(obstacle: str) -> ClassTooLargeError:
+    """The refusal of a hopeless solve. `obstacle` names it, and says what to lower."""
+    return ClassTooLargeError(f"{obstacle}; or pass time_limit= to search anyway")
 
 
 def whole_number(name: str, value: object, minimum: int, maximum: int | None = None) -> int:

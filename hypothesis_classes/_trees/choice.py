@@ -14,9 +14,10 @@ from .._support.interrupts import HeldInterrupt
 from .._support.jit import step_function
 from .._support.threads import thread_count
 from .._support.types import AnyArray, Codes, IntArray, Pointer
-from .answers import Answers
-from .oracle import TallyOracle
-from .sorted.oracle import SortedOracle
+from .factory import TreeFactory
+from .log import RowLog
+from .oracle import TallyOracle, require_log_room
+from .sorted.oracle import SortedOracle, require_sorted_room
 from .workspace import Shape
 
 # A stream moves to tallies only if they take less than this.
@@ -43,13 +44,21 @@ def starts_sorted(grid: Grid, shape: Shape) -> bool:
     return can_sort(grid) and (fine or len(grid) > 1500 or tally_bytes(shape) > memory_limit())
 
 
-def open_oracle(answers: Answers, shape: Shape) -> Oracle:
+def open_oracle(factory: TreeFactory, shape: Shape) -> Oracle:
     """An oracle with an empty sample."""
-    if not starts_sorted(answers.grid, shape):
-        return TallyOracle(answers, shape)
+    if not starts_sorted(factory.grid, shape):
+        return TallyOracle(factory, shape)
     if tally_bytes(shape) > min(memory_limit(), _MOST_TALLY_BYTES):
-        return SortedOracle(answers, shape)
-    return SwitchingOracle(answers, shape)
+        return SortedOracle(factory, shape)
+    return SwitchingOracle(factory, shape)
+
+
+def require_room(grid: Grid, shape: Shape, n_rows: int) -> None:
+    """Refuse a batch of labelled rows that a new oracle would refuse."""
+    if starts_sorted(grid, shape):
+        require_sorted_room(n_rows, _n_columns(grid), shape.depth)
+    else:
+        require_log_room(RowLog(grid._tests), n_rows)
 
 
 def rows_worth_tallies(shape: Shape, n_columns: int) -> float:
@@ -68,10 +77,10 @@ def _defer(_state: Pointer, _row: Pointer, _first: int, _second: int) -> int:
 class SwitchingOracle(CompiledOracle):
     """Starts on sorted columns, and moves to tallies once a stream would gain by it."""
 
-    def __init__(self, answers: Answers, shape: Shape) -> None:
-        self._answers, self._shape = answers, shape
-        self._inner: SortedOracle | TallyOracle = SortedOracle(answers, shape)
-        self._enough_rows = rows_worth_tallies(shape, _n_columns(answers.grid))
+    def __init__(self, factory: TreeFactory, shape: Shape) -> None:
+        self._factory, self._shape = factory, shape
+        self._inner: SortedOracle | TallyOracle = SortedOracle(factory, shape)
+        self._enough_rows = rows_worth_tallies(shape, _n_columns(factory.grid))
         self.steps = CompiledSteps(_defer(), _defer(), np.zeros(1, np.int64), 1)
 
     @property
@@ -111,7 +120,7 @@ class SwitchingOracle(CompiledOracle):
         """The oracle for a stream, which comes one row at a time."""
         inner = self._inner
         if isinstance(inner, SortedOracle) and len(inner.sample) >= self._enough_rows:
-            tallies = TallyOracle(self._answers, self._shape)
+            tallies = TallyOracle(self._factory, self._shape)
             tallies.time_limit = inner.time_limit
             if tallies.has_memory_for(len(inner.sample)):
                 tallies.add_many(*inner.sample.rows())

@@ -1,9 +1,9 @@
-"""A search too long for one call: threads share it, and the caller watches."""
+"""A search too long for one call: threads share it, and the caller keeps the clock."""
 
 import threading
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from typing import Any
 
@@ -41,8 +41,10 @@ class LongSearch(ABC):
         if (result.loss, result.test) < (self.best.loss, self.best.test):
             self.best = result
 
-    def run(self, workers: Sequence[Any], deadline: float, progress: bool) -> bool:
-        """Search on, and say whether a proof came before the deadline."""
+    def run(
+        self, workers: Sequence[Any], deadline: float, progress: bool, watch: Callable[[], None]
+    ) -> bool:
+        """Search on, and say whether a proof came before the deadline. `watch` may raise."""
         self._stopping = False
         with (
             showing_progress(progress),
@@ -59,6 +61,7 @@ class LongSearch(ABC):
                         job.result()
                     if not running:
                         return True
+                    watch()
                     with self._lock:
                         n_done = self._n_done()
                     bar.update(n_done - bar.n)

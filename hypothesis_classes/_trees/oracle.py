@@ -8,17 +8,18 @@ from typing import NoReturn
 import numpy as np
 
 from .._core.compiled import DEFER, CompiledOracle, CompiledSteps, _step
-from .._core.oracle import NO_CHALLENGER, Optimum
+from .._core.oracle import NO_CHALLENGER, DeadlinePassedError, Optimum
 from .._data.cells import read_only
 from .._support.checks import memory_limit, require_memory
 from .._support.interrupts import HeldInterrupt
 from .._support.types import AnyArray, Codes, IntArray
 from . import search as kernels
-from .answers import Answers, unproven
-from .pairs import Cells, RivalTable
+from .factory import TreeFactory, unproven
+from .log import RowLog
+from .pairs import Bins, RivalTable
 from .reduce import ReducedSample
 from .search import INFINITE, NO_LABEL
-from .solver import OutOfTimeError, TreeBuilder
+from .solver import TreeBuilder
 from .tally_searcher import TallySearcher
 from .workspace import Shape
 
@@ -37,16 +38,22 @@ _LEAST_SORT_SECONDS = 0.1
 COUNTED_WORK, FEWEST_BY_TABLE, _MOST_BULK_BYTES = 10**8, 100, 2**27
 
 
+def require_log_room(log: RowLog, n_rows: int) -> None:
+    """Refuse a sample whose log would not fit."""
+    what = f"a sample of {n_rows} rows on {log.n_tests} tests"
+    require_memory(log.bytes_for(n_rows), what, "use fewer bins or rows")
+
+
 class TallyOracle(CompiledOracle):
-    """Answers in compiled steps, and from Python when a search is long.
+    """TreeFactory in compiled steps, and from Python when a search is long.
 
     On a wide grid, logging the rows can outlast a time limit. So under one, a large batch waits
     for the next question, whose clock covers it.
     """
 
-    def __init__(self, answers: Answers, shape: Shape) -> None:
-        self._answers, self._grid = answers, answers.grid
-        self._searcher = TallySearcher(self._grid._tests, shape, answers.progress)
+    def __init__(self, factory: TreeFactory, shape: Shape) -> None:
+        self._factory, self._grid = factory, factory.grid
+        self._searcher = TallySearcher(self._grid._tests, shape, factory.progress)
         worker = self._searcher.worker
         worker.allow(STREAM_WORK)
         cost = 20 * shape.tally  # searches draw on STREAM_WORK instead
@@ -67,11 +74,9 @@ class TallyOracle(CompiledOracle):
 
     def add_many(self, rows: AnyArray, labels: Codes, weights: IntArray) -> None:
         log = self._searcher.log
-        n_rows = len(log) + self._count_waiting() + len(rows)
-        what = f"a sample of {n_rows} rows on {log.n_tests} tests"
-        require_memory(log.bytes_for(n_rows), what, "use fewer bins or rows")
+        require_log_room(log, len(log) + self._count_waiting() + len(rows))
         if self._counting_pays(len(rows)):
-            pairs = self._cells.pairs(rows, labels, weights, self._searcher.shape.n_classes)
+            pairs = self._bins.pairs(rows, labels, weights, self._searcher.shape.n_classes)
             with HeldInterrupt():
                 self._best, self._counted = None, True
                 self._searcher.start_from(pairs)
@@ -86,8 +91,8 @@ class TallyOracle(CompiledOracle):
         self._waiting += [(rows[at].copy(), labels[at].copy(), weights[at].copy()) for at in parts]
 
     @cached_property
-    def _cells(self) -> Cells:
-        return Cells(self._grid._tests)
+    def _bins(self) -> Bins:
+        return Bins(self._grid._tests)
 
     def _in_bulk(self) -> bool:
         """Whether tables over all pairs of tests answer for this class, and are small."""
@@ -103,14 +108,14 @@ class TallyOracle(CompiledOracle):
         spare = (n_rows - 1000 * n_classes) * n_tests**2 - COUNTED_WORK
         if not (spare > 0 and empty and self.time_limit is None and self._in_bulk()):
             return False
-        return spare > 32 * n_rows * len(self._cells.used) ** 2 * (n_classes // 16 + 1)
+        return spare > 32 * n_rows * len(self._bins.used) ** 2 * (n_classes // 16 + 1)
 
     def gaps(self, rows: AnyArray, high: int = NO_CHALLENGER) -> IntArray:
         if len(rows) < max(self._searcher.shape.n_tests, FEWEST_BY_TABLE) or not self._in_bulk():
             return super().gaps(rows, high)
         best = self.best()
         if self._rivals is None or self._rivals[0] is not best:
-            self._rivals = best, RivalTable(self._cells, self._searcher.pairs())
+            self._rivals = best, RivalTable(self._bins, self._searcher.pairs())
         return self._rivals[1].losses(rows, best.hypothesis.predict_encoded(rows)) - best.loss
 
     def _count_waiting(self) -> int:
@@ -145,7 +150,7 @@ class TallyOracle(CompiledOracle):
         if first_question and searcher.shape.depth > 2 and 0 < len(searcher.log) <= sortable:
             optimum = self._solve_reduced(row, label)
         else:
-            optimum = self._answers.optimum(searcher, row, label)
+            optimum = self._factory.optimum(searcher, row, label)
         self._answered = True
         return optimum
 
@@ -184,7 +189,7 @@ class TallyOracle(CompiledOracle):
         if time.monotonic() < searcher.deadline:
             return
         loss, root = searcher.stump(read_only(row), label)
-        tree = self._answers.tree(root)
+        tree = self._factory.tree(root)
         for rows, labels, weights in self._waiting:
             loss += int(weights[tree.predict_encoded(rows) != labels].sum())
         raise unproven(searcher, tree, loss, searcher.floor)
@@ -194,18 +199,19 @@ class TallyOracle(CompiledOracle):
         outcomes = None if label == NO_LABEL else self._grid.passes(row)
         sample = ReducedSample(whole.log, whole.shape.n_classes, outcomes)
         shape = whole.shape._replace(n_tests=len(sample.tests.column), growing=False)
-        searcher = TallySearcher(sample.tests, shape, self._answers.progress)
+        searcher = TallySearcher(sample.tests, shape, self._factory.progress)
         searcher.log.reserve(len(sample))
         for index, block in enumerate(sample.blocks(TIMED_CELLS)):
             if index:
                 self._check_set_up_time(row, label)
             searcher.log.extend(*block)
         searcher.floor, searcher.deadline = sample.floor, whole.deadline
+        searcher.reduced_from = whole
         builder = TreeBuilder(searcher, sample.row, label)
         whole.floor = searcher.floor
         self.earlier_counts.update(searcher.counts())
         builder.found = builder.found._replace(root=sample.restore(builder.found.root))
-        return self._answers.optimum(whole, row, label, builder)
+        return self._factory.optimum(whole, row, label, builder)
 
     def _long_gap(self, row: Codes, low: int, high: int) -> int:
         tree, loss = self.best()
@@ -215,6 +221,6 @@ class TallyOracle(CompiledOracle):
         enough = min(loss + max(low, 0), ceiling - 1)
         try:
             return searcher.search(subproblem, ceiling, enough, first_wins=False).loss - loss
-        except OutOfTimeError:
+        except DeadlinePassedError:
             # This raises, with a whole tree.
-            return self._answers.optimum(searcher, row, label).loss - loss
+            return self._factory.optimum(searcher, row, label).loss - loss

@@ -1,6 +1,6 @@
 """Depth 2 in bulk, by pairs of columns: the tallies of a large batch, and the gaps of many rows.
 
-A *cell* is one code of one column that has tests. Cells are numbered column by column.
+A *bin* is one code of one column that has tests. Bins are numbered column by column.
 """
 
 from collections.abc import Iterator
@@ -20,24 +20,24 @@ _BLOCK_WORK = 2**24
 
 @kernel
 def _count(
-    cells: Codes, labels: IntArray, weights: IntArray, sizes: tuple[int, int], counts: IntArray
+    bins: Codes, labels: IntArray, weights: IntArray, sizes: tuple[int, int], counts: IntArray
 ) -> None:
-    """Add each row's weight at its pairs of cells, a run of equal rows at a time."""
-    (n_cells, n_classes), (n_rows, n_columns) = sizes, cells.shape
+    """Add each row's weight at its pairs of bins, a run of equal rows at a time."""
+    (n_bins, n_classes), (n_rows, n_columns) = sizes, bins.shape
     run = np.zeros(n_classes + LANES, np.int64)
     for row in range(n_rows):
         run[labels[row]] += weights[row]
         ends = row + 1 == n_rows
         for column in range(n_columns):
-            ends = ends or cells[row, column] != cells[row + 1, column]
+            ends = ends or bins[row, column] != bins[row + 1, column]
         if not ends:
             continue
         for label in range(0, n_classes, LANES):
             added = load(pointer_to(run, 0), label)
             for first in range(n_columns):
-                line = pointer_to(counts, cells[row, first] * n_cells * n_classes + label)
+                line = pointer_to(counts, bins[row, first] * n_bins * n_classes + label)
                 for second in range(first, n_columns):
-                    start = cells[row, second] * n_classes
+                    start = bins[row, second] * n_classes
                     store(line, start, load(line, start) + added)
         for label in range(n_classes):
             run[label] = 0
@@ -75,8 +75,8 @@ def _lower(target: IntArray, into: int, source: IntArray, taken: int) -> None:
 
 
 @kernel
-def _least_by_cell(ranges: IntArray, starts: IntArray, values: IntArray, out: IntArray) -> None:
-    """From a row of values for each literal, the least of those that hold in each cell."""
+def _least_by_bin(ranges: IntArray, starts: IntArray, values: IntArray, out: IntArray) -> None:
+    """From a row of values for each literal, the least of those that hold in each bin."""
     least, downwards, upwards = out[0], out[1], out[2]
     for test in range(len(ranges)):
         low, high, first = ranges[test, 0], ranges[test, 1], ranges[test, 2]
@@ -89,24 +89,24 @@ def _least_by_cell(ranges: IntArray, starts: IntArray, values: IntArray, out: In
         for step in range(last - first):
             _lower(upwards, first + step + 1, upwards, first + step)
             _lower(downwards, last - step - 1, downwards, last - step)
-    for cell in range(len(least)):
-        _lower(least, cell, upwards, cell)
-        _lower(least, cell, downwards, cell)
+    for index in range(len(least)):
+        _lower(least, index, upwards, index)
+        _lower(least, index, downwards, index)
 
 
 @kernel
-def _look_up(table: IntArray, cells: Codes, out: IntArray) -> None:
-    for row in range(len(cells)):
+def _look_up(table: IntArray, bins: Codes, out: IntArray) -> None:
+    for row in range(len(bins)):
         least = INFINITE
-        for first in range(cells.shape[1]):
-            line = pointer_to(table, cells[row, first] * len(table))
-            for second in range(first, cells.shape[1]):
-                least = min(least, line[cells[row, second]])
+        for first in range(bins.shape[1]):
+            line = pointer_to(table, bins[row, first] * len(table))
+            for second in range(first, bins.shape[1]):
+                least = min(least, line[bins[row, second]])
         out[row] = least
 
 
-class Cells:
-    """The cells of a grid's tests.
+class Bins:
+    """The bins of a grid's tests.
 
     A table of *pairs* has the weight of each label that passes two tests, `[test, test, label]`,
     where one more test passes every row.
@@ -117,10 +117,10 @@ class Cells:
         self._starts = np.append(0, np.cumsum(np.maximum.reduceat(tests.high, firsts) + 2))
         start = self._starts[column]
         self._ranges = np.column_stack([start + tests.low, start + tests.high, start])
-        self._n_cells = int(self._starts[-1])
+        self._n_bins = int(self._starts[-1])
 
     def blocks(self, rows: AnyArray) -> Iterator[tuple[slice, Codes]]:
-        """The cells of encoded rows, a part at a time."""
+        """The bins of encoded rows, a part at a time."""
         size, starts = _BLOCK_WORK // len(self.used) ** 2 + 1, self._starts[:-1].astype(np.int32)
         for start in range(0, len(rows), size):
             part = slice(start, start + size)
@@ -128,14 +128,14 @@ class Cells:
 
     def pairs(self, rows: AnyArray, labels: Codes, weights: IntArray, n_classes: int) -> IntArray:
         """The table of pairs of some rows."""
-        n_cells = self._n_cells
-        flat = np.zeros(n_cells**2 * n_classes + LANES, np.int64)
-        for part, cells in self.blocks(rows):
+        n_bins = self._n_bins
+        flat = np.zeros(n_bins**2 * n_classes + LANES, np.int64)
+        for part, bins in self.blocks(rows):
             indices, amounts = labels[part].astype(np.int64), weights[part].astype(np.int64)
-            _count(cells, indices, amounts, (n_cells, n_classes), flat)
-        table = flat[:-LANES].reshape(n_cells, n_cells, n_classes)
+            _count(bins, indices, amounts, (n_bins, n_classes), flat)
+        table = flat[:-LANES].reshape(n_bins, n_bins, n_classes)
         table = table + table.swapaxes(0, 1)
-        table[np.diag_indices(n_cells)] >>= 1
+        table[np.diag_indices(n_bins)] >>= 1
         ranges = [*self._ranges[:, :2].tolist(), [0, self._starts[1] - 1]]
         for _ in range(2):
             passing = np.empty((len(ranges), *table.shape[1:]), np.int64)
@@ -148,18 +148,18 @@ class Cells:
         return table
 
     def least(self, values: IntArray) -> IntArray:
-        """From `[literal, x]` to `[x, cell]`: the least value of the literals that hold there."""
-        out = np.full((3, self._n_cells, values.shape[1]), INFINITE)
-        _least_by_cell(self._ranges, self._starts, values, out)
+        """From `[literal, x]` to `[x, bin]`: the least value of the literals that hold there."""
+        out = np.full((3, self._n_bins, values.shape[1]), INFINITE)
+        _least_by_bin(self._ranges, self._starts, values, out)
         return np.ascontiguousarray(out[0].T)
 
 
 class RivalTable:
-    """For each label and pair of cells, the best tree on those columns that avoids it there."""
+    """For each label and pair of bins, the best tree on those columns that avoids it there."""
 
-    def __init__(self, cells: Cells, pairs: IntArray) -> None:
+    def __init__(self, bins: Bins, pairs: IntArray) -> None:
         n_literals = 2 * (len(pairs) - 1)
-        self._cells, self._tables = cells, dict[int, IntArray]()
+        self._bins, self._tables = bins, dict[int, IntArray]()
         self._losses = np.empty((2, n_literals, n_literals), np.int64)
         self._labels = np.empty((n_literals, n_literals), np.int64)
         _leaves(pairs, self._losses, self._labels)
@@ -171,7 +171,7 @@ class RivalTable:
     def _table(self, avoided: int) -> IntArray:
         if avoided not in self._tables:
             losses = np.where(self._labels == avoided, self._losses[1], self._losses[0])
-            table = self._cells.least(self._cells.least(losses))
+            table = self._bins.least(self._bins.least(losses))
             self._tables[avoided] = np.ascontiguousarray(np.minimum(table, table.T))
         return self._tables[avoided]
 
@@ -181,7 +181,7 @@ class RivalTable:
         for label in np.unique(avoided).tolist():
             chosen = np.flatnonzero(avoided == label)
             found = np.empty(len(chosen), np.int64)
-            for part, cells in self._cells.blocks(rows[chosen]):
-                _look_up(self._table(label), cells, found[part])
+            for part, bins in self._bins.blocks(rows[chosen]):
+                _look_up(self._table(label), bins, found[part])
             losses[chosen] = found
         return losses

@@ -5,8 +5,12 @@ import time
 from abc import ABC, abstractmethod
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from .._core.oracle import DeadlinePassedError
 from .._data.cells import read_only
 from .._data.grid import TestRanges
+from .._support.checks import HOPELESS_SECONDS, too_slow
 from .._support.threads import thread_count
 from .._support.types import Codes
 from .long_search import LongSearch
@@ -20,6 +24,23 @@ QUICK_WORK = 4 * 10**6
 SALVAGE_WORK = 5 * 10**8
 # The end of a time limit goes first to proving rising shares of the best loss.
 _BOUND_SHARE = 0.3
+# Operations, some seconds, for a solve that looks hopeless, since an easy sample may end it early.
+TRIAL_WORK = 6 * 10**9
+# A rough fit to measured solves: bounds skip most of a column's tests beyond so many.
+_STEPS_PER_SECOND, _TESTS_TRIED_PER_COLUMN = 3 * 10**10, 32
+
+
+def obstacle(tests: TestRanges, depth: int, n_rows: int) -> str | None:
+    """Why a solve on so many noisy rows looks hopeless, or None."""
+    tried = int(np.minimum(np.bincount(tests.column), min(_TESTS_TRIED_PER_COLUMN, n_rows)).sum())
+    levels = min(depth, n_rows.bit_length())  # a deeper tree has leaves to spare
+    steps = 2 * n_rows * math.perm(tried, min(levels, tried)) / 2**levels
+    if steps < _STEPS_PER_SECOND * HOPELESS_SECONDS:
+        return None
+    return (
+        f"Trees of depth {depth} on {len(tests.column):,} tests and {n_rows:,} rows would take "
+        "many hours or more to prove: use a lower depth, or fewer bins or columns"
+    )
 
 
 class ScoredTree(NamedTuple):
@@ -27,14 +48,6 @@ class ScoredTree(NamedTuple):
 
     loss: int
     root: Node
-
-
-class OutOfTimeError(Exception):
-    """A search passed the deadline, with this `best` answer and the full depth's `lower_bound`."""
-
-    def __init__(self, best: SearchResult, lower_bound: int) -> None:
-        super().__init__()
-        self.best, self.lower_bound = best, lower_bound
 
 
 def stump_or_leaf(result: SearchResult) -> ScoredTree:
@@ -57,12 +70,18 @@ class Searcher(ABC):
 
     floor: int
     worker: Any
+    reduced_from: "Searcher | None" = None
 
     def __init__(self, tests: TestRanges, shape: Shape, progress: bool) -> None:
         self.tests, self.shape, self.progress = tests, shape, progress
         self.time_limit = self.deadline = math.inf
         self._helpers: list[Any] = []
-        self._long_searches = 0
+        self._long_searches = self._work_before = 0
+
+    @property
+    @abstractmethod
+    def n_rows(self) -> int:
+        """The size of the sample."""
 
     @abstractmethod
     def attempt(
@@ -92,6 +111,21 @@ class Searcher(ABC):
         """Set the deadline."""
         self.time_limit = time_limit or math.inf
         self.deadline = time.monotonic() + self.time_limit
+        self._work_before = self._threads_work()
+
+    def _run(self, search: LongSearch, deadline: float, progress: bool) -> bool:
+        return search.run(self.helpers(), deadline, progress, self._refuse_if_hopeless)
+
+    def _threads_work(self) -> int:
+        return sum(helper.work for helper in self._helpers)
+
+    def _refuse_if_hopeless(self) -> None:
+        """End a solve with no deadline that has used up its trial, and looks hopeless."""
+        if self.deadline == math.inf and self._threads_work() - self._work_before > TRIAL_WORK:
+            whole = self.reduced_from or self
+            reason = obstacle(whole.tests, whole.shape.depth, whole.n_rows)
+            if reason:
+                raise too_slow(reason)
 
     def counts(self) -> dict[str, int]:
         """The work done so far."""
@@ -111,23 +145,23 @@ class Searcher(ABC):
     def search(
         self, subproblem: Subproblem, ceiling: int, enough: int, first_wins: bool
     ) -> SearchResult:
-        """Search to the end, or raise `OutOfTimeError`. A `loss` under `ceiling` is the answer."""
+        """Search until done, or raise `DeadlinePassedError`. A `loss` under `ceiling` answers."""
         result = self.attempt(subproblem, ceiling, enough, first_wins, QUICK_WORK)
         if result.value != STOPPED:
             return result
         self._long_searches += 1
         search = self._long_search(subproblem, result, (ceiling, enough), first_wins)
-        helpers, bound, whole = self.helpers(), 0, subproblem.depth == self.shape.depth
+        bound, whole = 0, subproblem.depth == self.shape.depth
         if self.deadline < math.inf and not subproblem.path:
             pause = self.deadline - _BOUND_SHARE * (self.deadline - time.monotonic())
-            if search.run(helpers, pause, self.progress):
+            if self._run(search, pause, self.progress):
                 return search.best
             known = max(self.floor, search.lower_bound if whole else 0)
             question = subproblem._replace(depth=self.shape.depth)
             bound = self._raise_bound(question, known, min(search.best.loss, ceiling))
-        if search.run(helpers, self.deadline, self.progress):
+        if self._run(search, self.deadline, self.progress):
             return search.best
-        raise OutOfTimeError(search.best, max(bound, search.lower_bound if whole else 0))
+        raise DeadlinePassedError(search.best, max(bound, search.lower_bound if whole else 0))
 
     def _raise_bound(self, subproblem: Subproblem, bound: int, loss: int) -> int:
         """Prove what time allows of a loss. A low ceiling closes most tests at a glance."""
@@ -137,7 +171,7 @@ class Searcher(ABC):
             bound = max(bound, result.value)
             if result.value == STOPPED:
                 search = self._long_search(subproblem, result, (ceiling, -1), False)
-                finished = search.run(self.helpers(), self.deadline, self.progress)
+                finished = self._run(search, self.deadline, self.progress)
                 bound, result = max(bound, search.lower_bound), search.best
                 if not finished:
                     break
@@ -221,7 +255,7 @@ class TreeBuilder:
             return result
         try:
             return searcher.search(subproblem, ceiling, floor, first_wins=True)
-        except OutOfTimeError as error:
+        except DeadlinePassedError as error:
             self.proven = False
             if not subproblem.path:
                 self.lower_bound = max(self.lower_bound, min(error.lower_bound, ceiling))

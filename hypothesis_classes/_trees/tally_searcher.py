@@ -1,6 +1,6 @@
 """The search over tallies, on one thread or several."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -40,8 +40,10 @@ class TallySearch(LongSearch):
         bounds = np.maximum(self._bounds, self._blocks.lower_bounds(self._subproblem.path))
         return int(bounds.min(initial=self.best.loss))
 
-    def run(self, workers: Sequence[Any], deadline: float, progress: bool) -> bool:
-        finished = super().run(workers, deadline, progress)
+    def run(
+        self, workers: Sequence[Any], deadline: float, progress: bool, watch: Callable[[], None]
+    ) -> bool:
+        finished = super().run(workers, deadline, progress, watch)
         if self.best.test != LEAF and self._subproblem.avoided == NO_LABEL:
             self._blocks.prefer(self._subproblem.path, self.best.test)
         return finished
@@ -117,6 +119,10 @@ class TallySearcher(Searcher):
     ) -> LongSearch:
         # The tallies along the path are now up to date, so the threads only read them.
         return TallySearch(self._blocks, subproblem, start, window, first_wins)
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.log)
 
     def _new_helper(self) -> Worker:
         return self.worker.helper()

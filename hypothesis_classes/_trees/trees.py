@@ -8,9 +8,11 @@ from .._core.hypothesis import GridHypothesis, Hypothesis
 from .._core.oracle import Oracle
 from .._data.grid import Grid
 from .._one_column.stumps import Stump
-from .._support.checks import optional_seconds, require_memory, whole_number
-from .answers import Answers
-from .choice import can_sort, open_oracle, tally_bytes
+from .._support.checks import optional_seconds, require_memory, too_slow, whole_number
+from .._support.types import AnyArray
+from .choice import can_sort, open_oracle, require_room, tally_bytes
+from .factory import TreeFactory
+from .solver import obstacle
 from .tree import Node, Split, Tree, depth_of
 from .workspace import Shape
 
@@ -46,7 +48,8 @@ class Trees(GridClass):
     Raises
     ------
     ClassTooLargeError
-        If the columns have few tests each, and their tallies would not fit in memory.
+        If the columns have few tests each, and their tallies would not fit in memory. Without a
+        `time_limit`, also from a solve that would take many hours and outlasts a short trial.
 
     Examples
     --------
@@ -62,7 +65,7 @@ class Trees(GridClass):
             'no'
     """
 
-    threshold = "lowest"
+    threshold = "lowest"  # for pickles that lack it
 
     def __init__(
         self,
@@ -92,11 +95,12 @@ class Trees(GridClass):
             "use fewer bins, columns or classes, or a lower depth",
         )
 
-    def _arguments(self) -> dict[str, Any]:
-        arguments = super()._arguments()
-        if self.threshold == Trees.threshold:  # so that earlier releases read the checkpoint
-            del arguments["threshold"]
-        return arguments
+    def _check_size(self, n_rows: int, rows: AnyArray | None) -> None:
+        n_copies = n_rows * (len(self.classes) - 1)
+        require_room(self.grid, self._shape, n_copies)
+        reason = obstacle(self.grid._tests, self._shape.depth, n_copies)
+        if reason and self.time_limit is None:
+            raise too_slow(reason)
 
     @property
     def size(self) -> int:
@@ -134,7 +138,7 @@ class Trees(GridClass):
 
     def oracle(self) -> Oracle:
         """Open an oracle with an empty sample."""
-        answers = Answers(self.grid, self.labels, self.progress, self.threshold == "middle")
-        oracle = open_oracle(answers, self._shape)
+        factory = TreeFactory(self.grid, self.labels, self.progress, self.threshold == "middle")
+        oracle = open_oracle(factory, self._shape)
         oracle.time_limit = self.time_limit
         return oracle

@@ -9,16 +9,16 @@ from .._core.hypothesis import Constant, Hypothesis
 from .._core.oracle import Oracle
 from .._data.grid import Grid
 from .._engine.engine import Engine
-from .._engine.sample import MergedSample
+from .._engine.sample import MergedSample, require_sample_room
 from .._support.checks import ClassTooLargeError, optional_seconds, require_memory
-from .._support.types import BoolArray
+from .._support.types import AnyArray, BoolArray
 from ._sat import SatSolver, count_members, members
 
 if TYPE_CHECKING:
     from ortools.sat.python.cp_model import CpModel, LiteralT
 
 # Trying a witness takes microseconds, and one CP-SAT solve at least milliseconds.
-_WITNESSES = 512
+SAT_WITNESSES = 512
 # Each solve builds its model anew. This many variables and constraints take about half a minute
 # before the first row is added, and leave CP-SAT no chance of a proof.
 _MOST_PARTS = 3 * 10**6
@@ -121,7 +121,15 @@ class Formulation(GridClass):
         return oracle
 
     def _oracle_on(self, sample: MergedSample) -> Oracle:
-        return Engine(sample, SatSolver(self, sample), _WITNESSES, self._constants())
+        return Engine(sample, SatSolver(self, sample), SAT_WITNESSES, self._constants())
+
+    def _check_size(self, n_rows: int, rows: AnyArray | None) -> None:
+        n_classes = len(self.classes)
+        require_sample_room(n_rows, n_rows * (n_classes - 1), self.grid.width, n_classes)
+        self._require_solver_fits(n_rows)
+
+    def _require_solver_fits(self, n_rows: int) -> None:
+        self._require_model_fits(n_rows)
 
     def _model_parts(self) -> int:
         """About how many variables and constraints `variables` adds, or 0 if that is unknown."""

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from .._core.hypothesis import Hypothesis
-from .._core.oracle import UnprovenError
-from .._engine.census import MOST_MEMBERS, Census
-from .._engine.question import Answer, Deadline, DeadlinePassedError, Found, Question, Solver
+from .._core.oracle import DeadlinePassedError, UnprovenError
+from .._engine.question import Answer, Deadline, Found, Question, Solver
 from .._engine.sample import MergedSample
+from .._engine.solution_pool import MOST_MEMBERS, SolutionPool
 from .._support.checks import ClassTooLargeError
 from ._model import Model, Result, Statement, cp_model
 
@@ -73,23 +73,23 @@ class _LossModel(Model):
 
 
 class SatSolver(Solver):
-    """Answers from a census if it can, and otherwise builds a model for the question."""
+    """Answers from a solution pool if it can, and otherwise builds a model for the question."""
 
     def __init__(self, owner: Statement, sample: MergedSample) -> None:
-        self._owner, self._sample, self._census = owner, sample, Census(sample)
+        self._owner, self._sample, self._pool = owner, sample, SolutionPool(sample)
         self._least_loss = 0
 
     def prepare(self) -> None:
         cp_model()
 
     def solve(self, question: Question, deadline: Deadline) -> Answer:
-        listed = self._census.answer(question)
+        listed = self._pool.answer(question)
         answer = listed or self._solve(question, deadline)
         if question.forbidden is None:
             self._least_loss = answer.lower
-        if listed is None and self._census.due:
+        if listed is None and self._pool.due:
             with contextlib.suppress(DeadlinePassedError):
-                self._take_census(deadline)
+                self._fill_pool(deadline)
         return answer
 
     def _solve(self, question: Question, deadline: Deadline) -> Answer:
@@ -104,21 +104,21 @@ class SatSolver(Solver):
                 answer = _first_among_equals(model, answer.found)
         except DeadlinePassedError:
             return answer._replace(failure=deadline.reason)
-        self._census.note_solve(model.effort)
+        self._pool.note_solve(model.effort)
         return answer
 
-    def _take_census(self, deadline: Deadline) -> None:
+    def _fill_pool(self, deadline: Deadline) -> None:
         model = _LossModel(self._owner, self._sample, deadline)
-        floor = self._census.next_floor(max(self._least_loss, self._sample.unavoidable_loss))
+        floor = self._pool.next_floor(max(self._least_loss, self._sample.unavoidable_loss))
         self.solves += 1
         model.keep_roughly_within(model.cost(floor - 1))
-        effort = self._census.most_effort
+        effort = self._pool.most_effort
         costs = model.list_all(MOST_MEMBERS, max_deterministic_time=effort, **_TUNING)
         listed = []
         for values, cost in (costs or {}).items():
             deadline.check()
             listed.append(Found(model.decode(values), model.loss(cost), values))
-        self._census.record(None if costs is None else listed, floor)
+        self._pool.record(None if costs is None else listed, floor)
 
 
 def _failure(deadline: Deadline) -> str:

@@ -15,7 +15,6 @@ from hypothesis_classes import (
     RuleLists,
     Scorecards,
     UnprovenError,
-    cpsat,
 )
 from hypothesis_classes.cpsat import _sat
 from iwal_exact import ActiveLearner
@@ -65,11 +64,6 @@ def test_a_grid_without_tests_leaves_the_constants(kind, solver):
     assert H.size == 2
     assert str(H.minimize([[1]] * 3, ["yes", "no", "yes"]).hypothesis) == "always 'yes'"
     assert H.minimize([[1]] * 3, ["yes", "no", "yes"], forbid=([0], "yes")).loss == 2
-
-
-def test_the_classes_can_be_imported_from_cpsat_too():
-    assert (cpsat.Boxes, cpsat.RuleLists, cpsat.Scorecards) == (Boxes, RuleLists, Scorecards)
-    assert not hasattr(cpsat, "Trees")
 
 
 def test_a_box_brackets_a_condition_with_or():

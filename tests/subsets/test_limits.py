@@ -10,7 +10,7 @@ import pytest
 
 from examples.new_formulation import Checklists
 from hypothesis_classes import Boxes, ClassTooLargeError, Grid, RuleLists, Scorecards, UnprovenError
-from hypothesis_classes._engine import question, relay
+from hypothesis_classes._engine import portfolio, question
 from hypothesis_classes._subsets import base
 from hypothesis_classes.cpsat import TreeFormulation, _formulation, _model
 
@@ -124,5 +124,5 @@ def test_too_many_rows_for_a_model_are_refused_or_left_to_the_search(monkeypatch
     with pytest.raises(ClassTooLargeError, match=r"CP-SAT model.*rows"):
         H.minimize(rows, rows[:, 0] > 70)
     monkeypatch.setattr(base.SearchPlan, "sweep_seconds", 100)
-    monkeypatch.setattr(relay, "_FIRST_TRY_SECONDS", 0)
+    monkeypatch.setattr(portfolio, "_FIRST_TRY_SECONDS", 0)
     assert Boxes(grid, [0, 1], 1).minimize(rows, rows[:, 0] > 70).loss == 0

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from hypothesis_classes import Boxes, Grid, RuleLists, Scorecards, Trees
-from hypothesis_classes._engine import relay
+from hypothesis_classes._engine import portfolio
 from hypothesis_classes._subsets import base, search, shortlist
 from hypothesis_classes.cpsat import TreeFormulation
 from iwal_exact import IWAL, ActiveLearner
@@ -112,7 +112,7 @@ def test_ties_in_a_stream_do_not_depend_on_the_solver(other, allowance, monkeypa
     """With "auto", every sweep looks long, so CP-SAT takes over until its allowance is spent."""
     monkeypatch.setattr(base.SearchPlan, "sweep_seconds", 2 * allowance)
     monkeypatch.setattr(base, "_LONG_SWEEP_SECONDS", 0)
-    monkeypatch.setattr(relay, "_FIRST_TRY_SECONDS", 0)
+    monkeypatch.setattr(portfolio, "_FIRST_TRY_SECONDS", 0)
     grid, X, y = noisy_bits(1, 30, 5)
     learners = [ActiveLearner(Boxes(grid, [0, 1], solver=s), seed=0) for s in ("search", other)]
     for row, label in zip(X, y, strict=True):

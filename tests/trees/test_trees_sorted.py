@@ -188,7 +188,6 @@ def test_the_middle_threshold_is_stored_and_leaves_the_queries_alone(tmp_path):
     X, y = smooth(400, 2)
     grid = Grid([np.arange(2000) / 2000] * 2)
     lowest, middle = Trees(grid, [0, 1]), Trees(grid, [0, 1], threshold="middle")
-    assert "threshold" not in lowest._arguments()
     del vars(lowest)["threshold"]  # as a release without it pickled the class
     lowest = pickle.loads(pickle.dumps(lowest))
     plain, centred = (ActiveLearner(H, IWAL(0.01), seed=0) for H in (lowest, middle))

@@ -4,14 +4,14 @@ from typing import NoReturn
 
 import numpy as np
 
-from ..._core.oracle import NO_CHALLENGER, Optimum, Oracle
+from ..._core.oracle import NO_CHALLENGER, DeadlinePassedError, Optimum, Oracle
 from ..._support.checks import require_memory
 from ..._support.interrupts import HeldInterrupt
 from ..._support.threads import thread_count
 from ..._support.types import AnyArray, Codes, IntArray
-from ..answers import Answers, unproven
+from ..factory import TreeFactory, unproven
 from ..search import INFINITE, NO_LABEL
-from ..solver import OutOfTimeError, TreeBuilder
+from ..solver import TreeBuilder
 from ..workspace import SearchResult, Shape
 from .rivals import rival_losses
 from .searcher import SortedSearcher, least_bytes
@@ -21,12 +21,19 @@ from .witnesses import Witnesses
 _MOST_CHARGED = 1000
 
 
+def require_sorted_room(n_rows: int, n_columns: int, depth: int) -> None:
+    """Refuse a sample whose sorted columns would not fit."""
+    needed = least_bytes(n_rows, n_columns, depth, thread_count() + 1)
+    what = f"a sample of {n_rows} rows and {n_columns} columns"
+    require_memory(needed, what, "use fewer rows or columns")
+
+
 class SortedOracle(Oracle):
     """Searches the labelled rows, at a cost that ignores the grid."""
 
-    def __init__(self, answers: Answers, shape: Shape) -> None:
-        self._answers, grid = answers, answers.grid
-        self._searcher = SortedSearcher(grid._tests, grid.width, shape, answers.progress)
+    def __init__(self, factory: TreeFactory, shape: Shape) -> None:
+        self._factory, grid = factory, factory.grid
+        self._searcher = SortedSearcher(grid._tests, grid.width, shape, factory.progress)
         self.sample = self._searcher.sample
         self._no_row = np.zeros(grid.width, np.int32)
         self._best: tuple[int, Optimum] | None = None
@@ -41,9 +48,7 @@ class SortedOracle(Oracle):
 
     def add_many(self, rows: AnyArray, labels: Codes, weights: IntArray) -> None:
         n_rows, n_columns = len(self.sample) + len(rows), len(self.sample.used)
-        needed = least_bytes(n_rows, n_columns, self._searcher.shape.depth, thread_count() + 1)
-        what = f"a sample of {n_rows} rows and {n_columns} columns"
-        require_memory(needed, what, "use fewer rows or columns")
+        require_sorted_room(n_rows, n_columns, self._searcher.shape.depth)
         self.sample.extend(rows, labels, weights)
 
     def best(self) -> Optimum:
@@ -54,7 +59,7 @@ class SortedOracle(Oracle):
 
     def best_avoiding(self, row: AnyArray, label: int) -> Optimum:
         self._searcher.start_clock(self.time_limit)
-        return self._answers.optimum(self._searcher, row, label)
+        return self._factory.optimum(self._searcher, row, label)
 
     def _leading(self) -> Optimum:
         """The tree that was last known to be optimal. Its loss, and the witnesses', catch up."""
@@ -80,10 +85,10 @@ class SortedOracle(Oracle):
         question = searcher.question(row, label)
         try:
             return searcher.search(question, ceiling, min(enough, ceiling - 1), False)
-        except OutOfTimeError as error:
+        except DeadlinePassedError as error:
             found = TreeBuilder(searcher, row, label, error.best).found
             bound = max(error.lower_bound, searcher.floor)
-            raise unproven(searcher, self._answers.tree(found.root), found.loss, bound) from None
+            raise unproven(searcher, self._factory.tree(found.root), found.loss, bound) from None
 
     def _optimal(self) -> Optimum:
         """Some optimal tree. The leader often is one still."""
@@ -127,7 +132,7 @@ class SortedOracle(Oracle):
         avoided, ceiling = tree.predict_encoded(rows), min(loss + high, INFINITE)
         try:
             return rival_losses(self._searcher, rows, avoided, ceiling) - loss
-        except TimeoutError:
+        except DeadlinePassedError:
             raise unproven(self._searcher, tree, loss, loss) from None
 
     def counts(self) -> dict[str, int]:

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..._core.oracle import DeadlinePassedError
 from ..._support.lanes import LANES
 from ..._support.progress import progress_bar, showing_progress
 from ..._support.types import BoolArray, Codes, IntArray
@@ -33,7 +34,7 @@ _ROUNDS = 1 / 8, 0
 
 def _check_clock(searcher: SortedSearcher) -> None:
     if time.monotonic() > searcher.deadline:
-        raise TimeoutError
+        raise DeadlinePassedError
 
 
 class _Span(NamedTuple):
@@ -209,7 +210,7 @@ def rival_losses(
 ) -> IntArray:
     """For each row, the least loss of a tree that avoids its label there, or else `ceiling`.
 
-    Raises `TimeoutError` at the searcher's deadline.
+    Raises `DeadlinePassedError` at the searcher's deadline.
     """
     sample, losses = searcher.sample, np.empty(len(rows), np.int64)
     size = MOST_CELLS // len(sample.used) + 1

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..._core.compiled import _step
+from ..._core.oracle import DeadlinePassedError
 from ..._data.cells import read_only
 from ..._data.grid import TestRanges
 from ..._support.lanes import LANES, address_of, aligned
@@ -205,6 +206,10 @@ class SortedSearcher(Searcher):
         self._root_floors: dict[int, int] = {}  # by depth, from earlier samples
         self._node: tuple[object, IntArray] = None, self.sample.lists
 
+    @property
+    def n_rows(self) -> int:
+        return len(self.sample)
+
     def _new_helper(self) -> Worker:
         return Worker(self.sample, self.shape)
 
@@ -230,7 +235,7 @@ class SortedSearcher(Searcher):
         return result
 
     def least_loss(self, lists: IntArray, depth: int, ceiling: int) -> int:
-        """A node's least loss, or a bound of at least `ceiling`. It may raise `TimeoutError`."""
+        """A node's least loss, or a bound of at least `ceiling`. Raises at the deadline."""
         self._node = None, lists  # which may hold another row in question
         self.worker.allow(QUICK_WORK)
         self.worker.go_to(lists, depth, False)
@@ -238,8 +243,8 @@ class SortedSearcher(Searcher):
         if result.value != STOPPED:
             return result.value
         search = SpanSearch(self.worker, lists, result, (ceiling, -1))
-        if not search.run(self.helpers(), self.deadline, False):
-            raise TimeoutError
+        if not self._run(search, self.deadline, False):
+            raise DeadlinePassedError
         return min(search.best.loss, ceiling)
 
     def _long_search(

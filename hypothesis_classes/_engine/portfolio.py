@@ -1,4 +1,4 @@
-"""Both solvers in turn, for classes whose sweep is long."""
+"""The compiled search and CP-SAT in turn, for classes that the search is slow on."""
 
 import time
 from dataclasses import replace
@@ -10,7 +10,7 @@ from .question import Answer, Deadline, Question, Solver
 _FIRST_TRY_SECONDS = 0.5
 
 
-class Relay(Solver):
+class Portfolio(Solver):
     """Gives CP-SAT a turn at what the search cannot answer at once, for `allowance` s in all.
 
     CP-SAT's time grows with the rows and the search's with the tests, so on few rows it can win

@@ -8,10 +8,10 @@ from .witnesses import Witnesses
 MOST_MEMBERS = 400
 
 
-class Census:
+class SolutionPool:
     """The members whose loss was under `floor`. Losses only grow, so no other's is under it.
 
-    A census is tried after some plain solves, and fails if it meets too many members or takes
+    Listing them is tried after some plain solves, and fails if it meets too many members or takes
     too long. Each failure doubles the wait, so a class that does not suit it loses little.
     """
 

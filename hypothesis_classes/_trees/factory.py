@@ -1,4 +1,4 @@
-"""From what either search found to what an oracle answers."""
+"""Turns a search's result into a `Tree`, an `Optimum` or an `UnprovenError`."""
 
 from dataclasses import dataclass
 
@@ -14,8 +14,8 @@ from .workspace import Subproblem
 
 
 @dataclass(frozen=True)
-class Answers:
-    """A class's grid, labels and options."""
+class TreeFactory:
+    """Makes the trees of one class, from its grid, labels and options."""
 
     grid: Grid
     labels: Labels
