@@ -3,7 +3,7 @@
 import math
 import time
 from abc import ABC, abstractmethod
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -259,4 +259,4 @@ class TreeBuilder:
             self.proven = False
             if not subproblem.path:
                 self.lower_bound = max(self.lower_bound, min(error.lower_bound, ceiling))
-            return error.best
+            return cast(SearchResult, error.best)
