@@ -11,7 +11,7 @@ import numpy as np
 
 from hypothesis_classes import Candidates
 from iwal_exact import PoolLearner
-from iwal_exact._pool.listed.certificate import Aim
+from iwal_exact._pool.aims.listed.certificate import Claim
 
 N_ROWS, TOLERANCE = 400, 0.05
 BEHIND = round(TOLERANCE * N_ROWS) + 1  # mistakes: just outside the tolerance
@@ -50,9 +50,9 @@ def share_wrong(votes: np.ndarray, y: np.ndarray, batch: int | None, runs: int) 
 
 
 def planted_fault() -> contextlib.AbstractContextManager:
-    """Pay the gamblers as if the regret to refute were twice what it is."""
-    honest = Aim.least_above
-    return mock.patch.object(Aim, "least_above", lambda aim, amounts: 2 * honest(aim, amounts))
+    """Pay the bets as if the regret to refute were twice what it is."""
+    honest = Claim.least_above
+    return mock.patch.object(Claim, "least_above", lambda aim, amounts: 2 * honest(aim, amounts))
 
 
 def main(runs: str = "2000") -> None:

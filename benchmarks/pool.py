@@ -5,6 +5,7 @@
 
 import argparse
 import functools
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -70,7 +71,7 @@ def margin_with_guide(job, seed, budgets):
         while True:
             told[rows] = labels[rows]
             known = Known(rows, labels[rows], np.ones(len(rows)))
-            probabilities = own.chooser.guide(known, lambda: None).probabilities.astype(float)
+            probabilities = own.guide(SimpleNamespace(known=known)).probabilities.astype(float)
             if len(rows) == budget:
                 break
             size = min(max(len(rows) // 5, 6), budget - len(rows))

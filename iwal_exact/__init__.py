@@ -5,6 +5,7 @@ from hypothesis_classes._support import forward as _forward
 from . import _moved
 from ._audit import AuditCase, AuditReport, LogReport, audit, audit_log
 from ._intervals.estimate import Estimate, EstimateWarning
+from ._labels.result import RunResult
 from ._labels.sample import Sample
 from ._pool import PoolBatch, PoolLearner
 from ._storage import CheckpointError
@@ -13,7 +14,7 @@ from ._stream.algorithm.oracular import OracularCAL
 from ._stream.algorithm.pacing import Paced
 from ._stream.algorithm.rules import IWAL, Passive, Rule
 from ._stream.learner import ActiveLearner
-from ._stream.results import BudgetSpentError, Decision, Query, RunResult
+from ._stream.results import BudgetSpentError, Decision, Query
 from .theory import disagreement_coefficient
 
 __all__ = [

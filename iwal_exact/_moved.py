@@ -8,7 +8,7 @@ MOVED = {
     "_learner": "_stream.learner",
     "_oracle_functions": "_support.oracle_functions",
     "_pacing": "_stream.algorithm.pacing",
-    "_results": "_stream.results",
+    "_results": "_stream.results _labels.result",
     "_rules": "_stream.algorithm.rules",
     "_sample": "_labels.sample _stream.algorithm.batches",
     "_storage._files": "_storage.files",
@@ -22,6 +22,6 @@ MOVED = {
     "_algorithm.sample": "_labels.sample _stream.algorithm.batches",
     "_learner.estimates": "_intervals.estimate",
     "_learner.learner": "_stream.learner",
-    "_learner.results": "_stream.results",
+    "_learner.results": "_stream.results _labels.result",
     "_storage.snapshot": "_stream.snapshot",
 }

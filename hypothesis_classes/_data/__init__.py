@@ -20,7 +20,7 @@ from .labels import UNKNOWN, Labels, in_order, is_column, label_sequence
 from .matching import Matcher, folded, keeps_long_numbers, spelling
 from .names import respelt
 from .round_trip import same_cell
-from .rows import Layout, Names, Rows
+from .rows import Layout, Names, Rows, collected
 from .weights import TOTAL_LIMIT, scale_weights, weight_sequence
 
 __all__ = [
@@ -41,6 +41,7 @@ __all__ = [
     "beyond_floats",
     "cell_array",
     "choose_thresholds",
+    "collected",
     "column_position",
     "folded",
     "in_order",

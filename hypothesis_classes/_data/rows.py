@@ -143,6 +143,23 @@ class Rows:
         return typed_frame(self.source, self.names, self.types)
 
 
+def collected(X: Any) -> Any:
+    """A table as a frame, a column, an array or a list, which give the same rows each time."""
+    if (container := opened(X)) is not None:
+        return container
+    if is_cursor(X):
+        return fetch_rows(X)
+    if hasattr(X, "toarray"):
+        raise TypeError("X is a sparse matrix; pass a dense one, such as X.toarray()")
+    if hasattr(X, "__array__"):
+        return plain_array(X)
+    if isinstance(X, str | bytes | Mapping | Set) or not isinstance(X, Iterable):
+        raise TypeError(
+            f"X must be an array, a DataFrame or a list of rows, got {type(X).__name__}"
+        )
+    return list(X)
+
+
 @dataclass(frozen=True)
 class Layout:
     """The columns that rows must have: by name if there are names, else by position.
@@ -177,22 +194,12 @@ class Layout:
         """Read a table."""
         if isinstance(X, Rows):
             return self._matched(X)
-        container = opened(X)
-        if container is not None:
-            return (
-                self._from_frame(container) if is_frame(container) else self._from_series(container)
-            )
-        if is_cursor(X):
-            return self._from_list(fetch_rows(X))
-        if hasattr(X, "toarray"):
-            raise TypeError("X is a sparse matrix; pass a dense one, such as X.toarray()")
-        if hasattr(X, "__array__"):
+        X = collected(X)
+        if isinstance(X, list):
+            return self._from_list(X)
+        if isinstance(X, np.ndarray):
             return self._from_array(X)
-        if isinstance(X, str | bytes | Mapping | Set) or not isinstance(X, Iterable):
-            raise TypeError(
-                f"X must be an array, a DataFrame or a list of rows, got {type(X).__name__}"
-            )
-        return self._from_list(list(X))
+        return self._from_frame(X) if is_frame(X) else self._from_series(X)
 
     def read_one(self, x: Any) -> Rows:
         """Read a single row."""

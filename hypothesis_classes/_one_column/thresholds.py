@@ -117,7 +117,7 @@ class _ThresholdOracle(CompiledOracle):
     def __init__(self, owner: "Thresholds") -> None:
         self._owner, depth = owner, (owner._n_codes - 1).bit_length()
         state = np.zeros(TREE + 2 * 2**depth * NODE, np.int64)
-        state[COLUMN], state[LEAVES] = owner.column_position, 2**depth
+        state[COLUMN], state[LEAVES] = owner._position, 2**depth
         self.steps = CompiledSteps(_add_step(), _gap_step(), state, 100 + 20 * depth)
         self._nodes = state[TREE:].reshape(-1, NODE)
 
@@ -135,7 +135,7 @@ class _ThresholdOracle(CompiledOracle):
         return other if other.loss - never < always.loss else always
 
     def best_avoiding(self, row: AnyArray, label: int) -> Optimum:
-        return self._by_prediction(row.item(self._owner.column_position))[1 - label]
+        return self._by_prediction(row.item(self._owner._position))[1 - label]
 
     def gaps(self, rows: AnyArray, high: int = NO_CHALLENGER) -> IntArray:
         n_codes = self._owner._n_codes
@@ -145,7 +145,7 @@ class _ThresholdOracle(CompiledOracle):
         np.cumsum(self._nodes[len(self._nodes) // 2 :][:n_codes, SUM], out=prefixes[1:])
         below = np.minimum.accumulate(prefixes[:-1])
         above = np.minimum.accumulate(prefixes[:0:-1])[::-1]
-        return np.asarray(np.abs(above - below)[rows[:, self._owner.column_position]])
+        return np.asarray(np.abs(above - below)[rows[:, self._owner._position]])
 
 
 def _score_position(column: Hashable | None, names: Names | None, width: int) -> int:
@@ -185,11 +185,11 @@ class Thresholds(GridClass):
         if len(self.classes) != 2:
             raise ValueError(f"classes must be two labels, low then high, got {self.labels}")
         self.column = plain(column)
-        self.column_position = _score_position(column, grid.names, grid.width)
-        if not isinstance(grid._columns[self.column_position], OrderedColumn):
-            name = grid._column_name(self.column_position)
+        self._position = _score_position(column, grid.names, grid.width)
+        if not isinstance(grid._columns[self._position], OrderedColumn):
+            name = grid._column_name(self._position)
             raise ValueError(f"a score must be a number, but {name} holds categories")
-        self._n_codes = grid._columns[self.column_position].n_codes
+        self._n_codes = grid._columns[self._position].n_codes
 
     @classmethod
     def from_data(
@@ -230,7 +230,7 @@ class Thresholds(GridClass):
         return self._n_codes + 1
 
     def _member(self, first_code: int) -> Threshold:
-        return Threshold(self.grid, self.labels, self.column_position, first_code)
+        return Threshold(self.grid, self.labels, self._position, first_code)
 
     def __iter__(self) -> Iterator[Hypothesis]:
         yield self._member(self._n_codes)
@@ -241,4 +241,4 @@ class Thresholds(GridClass):
         return _ThresholdOracle(self)
 
     def _allows(self, hypothesis: GridHypothesis) -> bool:
-        return isinstance(hypothesis, Threshold) and hypothesis.column == self.column_position
+        return isinstance(hypothesis, Threshold) and hypothesis.column == self._position

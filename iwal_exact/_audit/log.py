@@ -16,7 +16,7 @@ from hypothesis_classes._support import AnyArray, BoolArray, FloatArray, real_nu
 
 from .._stream.algorithm.schedule import AnyRule, sees_step
 from .._stream.algorithm.step import LEAST_PROBABILITY, UNIT, mean_gap
-from .._stream.algorithm.tally import Tariff
+from .._stream.algorithm.tally import CostScale
 from .._stream.learner import DEFAULT_RULE
 from .log_report import LogReport
 from .replay import OracleReplay, Queries, RuleReplay, StepReplay, costs_argument, exact_class
@@ -226,7 +226,7 @@ def audit_log(
     if len(unknown):
         raise H.labels.unknown(labels[unknown[0]], f"unknown label in y at row {unknown[0]}")
 
-    tariff = Tariff(Costs(H.labels, costs))
+    scale = CostScale(Costs(H.labels, costs))
     integers = (weights[positions] * UNIT * _ROUND_TRIP).astype(np.int64)
     queries = Queries(positions, H.labels.find(labels[positions]), integers)
     sample = positions, labels[positions], weights[positions]
@@ -236,7 +236,7 @@ def audit_log(
     if rule is None:
         interface.check(rows)
     elif sees_step(rule):
-        stepping = StepReplay(H, rule, rows, queries, tariff)
+        stepping = StepReplay(H, rule, rows, queries, scale)
         steps = (stepping.advance() for _ in range(len(rows)))
         gaps, exact_weights = zip(*((step.gap, w) for step, w, _ in steps), strict=True)
         true_gap, true_chance = np.array(gaps), _chances(exact_weights)
@@ -245,14 +245,12 @@ def audit_log(
         at = whole.k - 1
         sample = at, H.labels.decode(whole.labels), np.where(asked[at], weights[at], 1)
     else:
-        replay = functools.partial(RuleReplay, rule, positions, tariff)
+        replay = functools.partial(RuleReplay, rule, positions, scale)
         replay()  # refuses a bad rule before the slow part
-        exact = OracleReplay(H, rows, queries, tariff)
+        exact = OracleReplay(H, rows, queries, scale)
         with exact.tally.solving():
             integer_gaps = [exact.oracle.gap(x) for _, _, x in exact.visit(np.arange(len(rows)))]
-        true_gap = np.array(
-            [mean_gap(g, k, tariff.gap_unit) for k, g in enumerate(integer_gaps, 1)]
-        )
+        true_gap = np.array([mean_gap(g, k, scale.gap_unit) for k, g in enumerate(integer_gaps, 1)])
         true_chance = _probabilities(replay(), integer_gaps)
         mismatch = _mismatch(logged, true_chance, asked, tolerance)
         if mismatch.any():

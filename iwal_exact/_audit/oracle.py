@@ -21,7 +21,7 @@ from .._stream.algorithm import step as kernels
 from .._stream.algorithm.coins import Coins
 from .._stream.algorithm.schedule import AnyRule, sees_step
 from .._stream.algorithm.step import UNIT
-from .._stream.algorithm.tally import Tariff
+from .._stream.algorithm.tally import CostScale
 from .._stream.learner import DEFAULT_RULE, ActiveLearner
 from .._support.oracle_functions import OracleFunction, checked_function, model_in, predicted
 from . import tables as _tables
@@ -96,13 +96,13 @@ class Questions:
     """Calls the audited oracle for the steps that share one sample."""
 
     def __init__(
-        self, oracle: OracleFunction, history: History, tariff: Tariff, truths: list[Truth]
+        self, oracle: OracleFunction, history: History, scale: CostScale, truths: list[Truth]
     ) -> None:
         self._oracle, self._H, self._truths = oracle, history.H, truths
-        self._classes, self._tariff, self._member = history.H.labels, tariff, True
+        self._classes, self._scale, self._member = history.H.labels, scale, True
         size = self._size = truths[0].size
         self._labels, self._weights = history.labels[:size], history.weights[:size]
-        self._copies = tariff.copies(self._labels, self._weights)
+        self._copies = scale.copies(self._labels, self._weights)
         self._table = history.table(size, [truth.position for truth in truths])
         self._sample, self._refused = _tables.head(self._table, size), False
 
@@ -147,7 +147,7 @@ class Questions:
             return
         loss, member, final = self._loss(best), self._member, self._truths[-1]
         # This takes a solve from scratch, so it is tried only on the last h_k, if that has failed.
-        failed = loss - final.loss > self._tariff.doubt(self._size)
+        failed = loss - final.loss > self._scale.doubt(self._size)
         outside = (
             failed and final.position == last and not member and self._no_member_predicts(best)
         )
@@ -182,11 +182,11 @@ def _ignoring_rounding(claim: Claim, truth: Truth, doubt: int) -> Claim:
 
 
 def _judge(
-    truth: Truth, claim: Claim, rule: RuleReplay | StepReplay, tariff: Tariff, coin: float
+    truth: Truth, claim: Claim, rule: RuleReplay | StepReplay, scale: CostScale, coin: float
 ) -> Step:
-    forbidden, unit, gap_unit = claim.prediction, float(tariff.unit), tariff.gap_unit
-    if not tariff.exact:
-        claim = _ignoring_rounding(claim, truth, tariff.doubt(truth.size))
+    forbidden, unit, gap_unit = claim.prediction, float(scale.unit), scale.gap_unit
+    if not scale.exact:
+        claim = _ignoring_rounding(claim, truth, scale.doubt(truth.size))
     k, rival_loss = truth.position + 1, claim.rival_loss
     # Its challenger is held to the optimum under the constraint that it was really given.
     same_label = claim.prediction == truth.prediction
@@ -292,26 +292,26 @@ def audit(
     learner, stop = ActiveLearner(H, own_copy(rule), seed, costs=costs), int(positions[-1]) + 1
     with showing_progress(progress):
         learner.run(rows.part(0, stop), H.labels.decode(labels[:stop]))
-    sample, tariff = learner._stream.labelled(), learner._stream.tally.tariff
+    sample, scale = learner._stream.labelled(), learner._stream.tally.scale
     queried = sample.k - 1
     kept = np.union1d(queried, positions)
     # Copying also joins a DataFrame's blocks, which makes every later copy quicker.
     table = _tables.fresh(_tables.take(X, kept))
     history = History(H, table, kept, queried, sample.labels, sample.weights, learner.costs)
 
-    replay = OracleReplay(H, rows, Queries(queried, sample.labels, sample.weights), tariff)
+    replay = OracleReplay(H, rows, Queries(queried, sample.labels, sample.weights), scale)
     rule_replay: RuleReplay | StepReplay
     if sees_step(rule):
         k, weights, answered, *_ = learner._stream.queries()
-        rule_replay = StepReplay(H, rule, rows, Queries(k - 1, answered, weights), tariff)
+        rule_replay = StepReplay(H, rule, rows, Queries(k - 1, answered, weights), scale)
     else:
-        rule_replay = RuleReplay(rule, queried, tariff)
+        rule_replay = RuleReplay(rule, queried, scale)
     coins, judged = Coins(learner.seed), []
     with showing_progress(progress), progress_bar(len(positions), "step") as bar:
         for truths in _same_sample(_truths(replay, positions)):
-            for truth, claim in Questions(oracle, history, tariff, truths).claims(stop - 1):
+            for truth, claim in Questions(oracle, history, scale, truths).claims(stop - 1):
                 coin = coins.at(truth.position + 1)
-                judged.append(_judge(truth, claim, rule_replay, tariff, coin))
+                judged.append(_judge(truth, claim, rule_replay, scale, coin))
                 bar.update()
     *columns, members = map(np.array, zip(*judged, strict=True))
     fields: list[Any] = [*columns, history, stop, learner.n_labels, learner.seed, members]

@@ -19,7 +19,7 @@ from hypothesis_classes._support import (
 )
 
 from .._stream.algorithm.step import UNIT
-from .._stream.algorithm.tally import Tariff
+from .._stream.algorithm.tally import CostScale
 from .._support.oracle_functions import OracleFunction, checked_function, model_in, predicted
 from . import tables as _tables
 from .output import WORST_SHOWN, Report, ratio_distance, text_table
@@ -113,10 +113,13 @@ class AuditCase:
         indices = predicted(model, _tables.fresh(self._with_row), labels)
         if forbid is not None and indices[size] == labels.index(forbid[1]):
             return False
-        tariff, weights = Tariff(Costs(labels, self.costs)), (self.weights * UNIT).astype(np.int64)
+        scale, weights = (
+            CostScale(Costs(labels, self.costs)),
+            (self.weights * UNIT).astype(np.int64),
+        )
         best = predicted(self.expected.hypothesis, _tables.fresh(self._with_row), labels)
-        loss, least = (tariff.loss(h, labels.encode(self.y), weights) for h in (indices, best))
-        return abs(loss - least) <= tariff.doubt(size)
+        loss, least = (scale.loss(h, labels.encode(self.y), weights) for h in (indices, best))
+        return abs(loss - least) <= scale.doubt(size)
 
     def __str__(self) -> str:
         text = f"k={self.k}, on {len(self.y):,} labels: {self.reason}"

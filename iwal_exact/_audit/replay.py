@@ -15,8 +15,8 @@ from .._stream.algorithm.cutoffs import EXACT
 from .._stream.algorithm.schedule import AnyRule, Schedule, sees_step
 from .._stream.algorithm.step import integer_weight
 from .._stream.algorithm.stream import Stream
-from .._stream.algorithm.tally import Tally, Tariff
-from .._stream.algorithm.view import Step, Table
+from .._stream.algorithm.tally import CostScale, Tally
+from .._stream.algorithm.view import CachedRows, Step
 
 
 class Queries(NamedTuple):
@@ -56,8 +56,8 @@ def own_copy(rule: AnyRule) -> AnyRule:
 class RuleReplay:
     """A rule of the gap as it stood at each row, for rows in increasing order."""
 
-    def __init__(self, rule: AnyRule, queried: IntArray, tariff: Tariff) -> None:
-        self._schedule, self._queried = Schedule(rule, tariff.gap_unit), queried
+    def __init__(self, rule: AnyRule, queried: IntArray, scale: CostScale) -> None:
+        self._schedule, self._queried = Schedule(rule, scale.gap_unit), queried
         self._holds_until = 0
 
     def weight(self, gap: int, k: int) -> int:
@@ -79,17 +79,17 @@ class StepReplay:
     """Replays a rule that sees the step, which must be called at every row, as in a learner."""
 
     def __init__(
-        self, H: HypothesisClass, rule: AnyRule, rows: Rows, asked: Queries, tariff: Tariff
+        self, H: HypothesisClass, rule: AnyRule, rows: Rows, asked: Queries, scale: CostScale
     ) -> None:
-        self.stream = Stream(H, own_copy(rule), 0, True, tariff.costs.given)
+        self.stream = Stream(H, own_copy(rule), 0, True, scale.costs.given)
         self.stream.layout = self.stream.layout.following(rows)
         self._answers = {p: (y, w) for p, y, w in zip(*(a.tolist() for a in asked), strict=True)}
         self._rows = self._each_row(rows)
 
-    def _each_row(self, rows: Rows) -> Iterator[tuple[AnyArray, Table, int]]:
+    def _each_row(self, rows: Rows) -> Iterator[tuple[AnyArray, CachedRows, int]]:
         interface = ClassInterface(self.stream.H)
         for block in interface.blocks(rows):
-            cells = Table(block)
+            cells = CachedRows(block)
             yield from ((row, cells, at) for at, row in enumerate(interface.encode(block)))
 
     def advance(self, claimed: Claimed | None = None) -> tuple[Step, int, int]:
@@ -122,8 +122,8 @@ class StepReplay:
 class OracleReplay:
     """Feeds an exact oracle a sample, row by row of the table that it came from."""
 
-    def __init__(self, H: HypothesisClass, rows: Rows, sample: Queries, tariff: Tariff) -> None:
-        self.tally = Tally(H, tariff)
+    def __init__(self, H: HypothesisClass, rows: Rows, sample: Queries, scale: CostScale) -> None:
+        self.tally = Tally(H, scale)
         self.oracle, self._interface, self._rows = self.tally.oracle, ClassInterface(H), rows
         self._queried, self._labels, self._weights = sample
 
@@ -150,7 +150,7 @@ class OracleReplay:
     def keeps_minimiser(self, size: int, position: int, prediction: int) -> bool:
         """Whether the row is the sample's next, and the prediction has no loss on it."""
         joins = size < len(self._queried) and self._queried[size] == position
-        return joins and self.tally.tariff.costs.plain and self._labels[size] == prediction
+        return joins and self.tally.scale.costs.plain and self._labels[size] == prediction
 
     def _add(self, start: int, stop: int, encoded: AnyArray, offset: int) -> int:
         if stop > start:

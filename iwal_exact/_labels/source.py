@@ -66,10 +66,6 @@ class LabelSource:
         """The labels as the caller gave them, at positions that `at_hand` knew."""
         return map(self._fetch, positions)
 
-    def fetch(self, position: int, keep: Callable[[int], None]) -> None:
-        """`receive`, for a caller that wants only the index."""
-        self.receive(position, lambda index, _: keep(index))
-
     def receive(self, position: int, keep: Callable[[int, Any], None]) -> None:
         """Pass one row's label index and label to `keep`, even if Ctrl-C comes just as they do."""
         if self._mapping is not None and position not in self._mapping:

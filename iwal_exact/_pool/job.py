@@ -2,121 +2,172 @@
 
 import threading
 from collections.abc import Callable
-from typing import Any, NamedTuple, cast
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from hypothesis_classes._driver import Costs, Listed
-from hypothesis_classes._support import HeldInterrupt, IntArray
+from hypothesis_classes._driver import Costs
+from hypothesis_classes._support import AnyArray, Codes, HeldInterrupt, IntArray
 
-from .answers import Answers
-from .chooser import Assessment, Chooser
-from .drawing import draw, held
-from .guided import Guided
-from .ledger import Ledger
-from .listed.chooser import ListAssessment, ListChooser
+from .aims import AIMS
+from .aims.base import Aim
+from .draws import draw, held
+from .fit import Fit
+from .guides.guidance import Guide
+from .guides.mixture import Mixture
+from .guides.voting import Voting
+from .ledger import AimRecord, Answers, Change, Ledger, Milestone, Round
+from .quantize import packed_probabilities
+from .reports.estimates import Estimator, Model
+from .reports.weights import Weights
 from .table import PoolTable
+
+# A round's record has an entry for every row, so small batches share a round until the labels
+# have grown by a tenth or by ten, and at least by a fiftieth.
+_GROWTH, _LABELS, _LEAST_GROWTH = 0.1, 10, 0.02
 
 
 class Settings(NamedTuple):
-    """The arguments of a `PoolLearner`, checked."""
+    """The arguments of a `PoolLearner` that never change, checked."""
 
     seed: int
     guide: Any
     costs: dict[tuple[Any, Any], Any] | None
-    tolerance: float | None
     confidence: float
     progress: bool
 
 
-class Milestone(NamedTuple):
-    """How things stood before a batch was drawn."""
-
-    labels: int
-    error: float
-    standard_error: float
-    rule: str
-
-
 class Job:
-    """A table, its ledger and its history. Callers hold `lock`.
+    """A table and its ledger. Callers hold `lock`.
 
     Fitting changes nothing, so it may fail or be interrupted. `record` is told of each change
-    once it is made: of the answers, or None if rows were entered.
+    once it is made, and of None where a call changed nothing.
     """
 
-    def __init__(self, table: PoolTable, settings: Settings) -> None:
-        self.table, self.settings = table, settings
+    def __init__(self, table: PoolTable, settings: Settings, ledger: Ledger) -> None:
+        self.table, self.settings, self.ledger = table, settings, ledger
         self.costs = Costs(table.H.labels, settings.costs)
-        self.ledger = Ledger(len(table))
-        self.history: list[Milestone] = []
-        self.chooser: Chooser
-        if isinstance(table.H, Listed) or settings.tolerance is not None:
-            aim = settings.tolerance, settings.confidence
-            self.chooser = ListChooser(table, self.costs, settings.seed, *aim)
-        else:
-            self.chooser = Guided(
-                table, self.costs, settings.guide, settings.seed, settings.progress
-            )
-        self.record: Callable[[Answers | None], None] = lambda _: None
+        self.record: Callable[[Change | None], None] = lambda _: None
         self.lock = threading.RLock()
         self.turn = threading.RLock()  # of one `run`, so that no label is bought twice
-        self._assessment: Assessment | None = None
+        self._fit: Fit | None = None
+        self._aims: dict[int, Aim] = {}
+        self._weights: Weights | None = None
+
+    @cached_property
+    def guide(self) -> Guide:
+        if self.table.is_list:
+            return Voting(self.table, self.costs)
+        return Mixture(self.table, self.costs, self.settings.guide, self.settings.seed)
 
     @property
-    def assessment(self) -> Assessment:
+    def fit(self) -> Fit:
         """What follows from the labels so far."""
-        if self._assessment is None:
-            self._assessment = self.chooser.assess(self.ledger)
-        return self._assessment
+        if self._fit is None:
+            self._fit = Fit(self.table, self.costs, self.guide, self.ledger, self.settings.seed)
+        return self._fit
+
+    def aim_at(self, number: int) -> Aim:
+        """One of the ledger's aims."""
+        if number not in self._aims:
+            kind = AIMS[self.ledger.aims[number].kind]
+            self._aims[number] = kind(self.fit, number, self.settings.confidence)
+        return self._aims[number]
 
     @property
-    def contest(self) -> ListAssessment | None:
-        """The assessment, if members are compared one by one."""
-        listed = isinstance(self.chooser, ListChooser)
-        return cast(ListAssessment, self.assessment) if listed else None
+    def aim(self) -> Aim:
+        """What labels now go to."""
+        return self.aim_at(len(self.ledger.aims) - 1)
 
     @property
-    def certified(self) -> bool:
-        """Whether a tolerance was given, and is proven."""
-        return self.settings.tolerance is not None and self.assessment.certified
+    def judge(self) -> Aim:
+        """The aim that has the rule and the verdicts."""
+        kinds = [AIMS[record.kind] for record in self.ledger.aims]
+        return self.aim_at(max(at for at, kind in enumerate(kinds) if kind.chooses_rule))
 
-    def history_until_now(self) -> list[Milestone]:
-        """The history, ending with the present if there is a label."""
-        count = self.ledger.n_labels
-        if not count:
-            return []
-        error, spread = self.assessment.error()
-        spread = spread if self.ledger.speaks_for_all else self.costs.largest
-        now = Milestone(count, error, spread, str(self.assessment.hypothesis))
-        return [*(each for each in self.history if each.labels < count), now]
+    @property
+    def weights(self) -> Weights:
+        """The unbiased weights."""
+        if self._weights is None:
+            self._weights = Weights.of(self.ledger, self.table.choices.shape[1])
+        return self._weights
+
+    def estimator(self, confidence: float) -> Estimator:
+        return Estimator(self.table, self.costs, self.weights, confidence)
+
+    def _held_out(self) -> Codes:
+        held_out = np.full(len(self.ledger.rows), -1, np.int32)
+        held_out[self.ledger.labels >= 0] = self.fit.guidance.held_out
+        return held_out
+
+    def model(self, predictions: AnyArray) -> Model:
+        """Those predictions, with what an estimate must allow for if labels chose them."""
+        if np.array_equal(predictions, self.judge.predictions):
+            return Model(predictions, self._held_out())
+        for round in reversed(self.ledger.rounds):
+            if (then := round.milestone) and np.array_equal(predictions, then.predictions):
+                return Model(predictions, then.held_out)
+        return Model(predictions)
+
+    def milestone(self) -> Milestone:
+        """How things stand."""
+        judge = self.judge
+        proven = None if judge.tolerance is None else judge.proven_tolerance
+        rule = str(judge.hypothesis), judge.predictions, self._held_out()
+        return Milestone(self.ledger.n_labels, *rule, proven, self.aim.labels_needed)
+
+    def apply(self, change: Change) -> None:
+        """Make a change, and record it."""
+        with HeldInterrupt():
+            self.ledger.apply(change)
+            self._aims, self._weights = {}, None
+            if change.answers is not None:
+                self._fit = None
+            self.record(change)
+
+    def set_aim(self, record: AimRecord) -> None:
+        self.apply(Change(aim=record))
+
+    def _last_round_serves(self, count: int) -> bool:
+        ledger = self.ledger
+        last = ledger.rounds[-1] if len(ledger.rounds) > ledger.revised else None
+        if last is None or last.aim != len(ledger.aims) - 1 or last.milestone is None:
+            return False
+        then = last.milestone.n_labels
+        enough = max(min(_GROWTH * then, _LABELS), _LEAST_GROWTH * then)
+        return ledger.n_labels == then or ledger.n_labels - then + count <= enough
+
+    def _next_round(self) -> Round | None:
+        if (plan := self.aim.plan()) is None:
+            return None
+        forecast = plan.forecast
+        if forecast is None and self.ledger.n_labels:
+            forecast = self.fit.guidance.probabilities
+        packed = None if forecast is None else packed_probabilities(forecast)
+        before = plan.scores, plan.efficiency, packed, self.milestone()
+        return Round(self.aim.number, *before, plan.notes, plan.row_notes)
 
     def ask(self, count: int) -> IntArray:
         """Draw up to that many rows, which become pending."""
-        if not (count and self.ledger.unasked.any()):
-            return np.empty(0, np.int64)
-        scores = self.assessment.scores()
-        drawn = draw(self.ledger, scores, count, self.settings.seed)
-        history = self.history_until_now()
+        ledger, none = self.ledger, np.empty(0, np.int64)
+        self.table.H.labels.check_format(ledger.told, "this job")
+        if not count or len(ledger.rows) == len(self.table) or self.aim.done:
+            return none
+        is_new = not self._last_round_serves(count)
+        round = self._next_round() if is_new else ledger.rounds[-1]
+        if round is None or round.scores is None:
+            return none
+        drawn = draw(ledger, round.scores, count, self.settings.seed)
         if len(drawn.rows):
-            stakes = self.assessment.stakes(scores, drawn.rows)
-            with HeldInterrupt():
-                self.ledger.enter(drawn)
-                if stakes:
-                    self.ledger.stakes, self._assessment = self.ledger.stakes.then(stakes), None
-                self.history = history
-                self.record(None)
+            self.apply(Change(round=round if is_new else None, draw=drawn))
         return drawn.rows
 
     def tell(self, answers: Answers, at_random: bool = False) -> None:
         """Take checked answers. Rows that were never asked about are entered as held."""
         if not len(answers.rows):
+            self.record(None)
             return
-        ledger, seed = self.ledger, self.settings.seed
-        new = answers.rows[ledger.entry_of[answers.rows] < 0]
-        with HeldInterrupt():
-            if len(new):
-                ledger.enter(held(ledger, new, at_random, seed))
-            ledger.label(*answers)
-            self._assessment = None
-            self.record(None if len(new) else answers)
+        new = answers.rows[self.ledger.entry_of[answers.rows] < 0]
+        entry = held(self.ledger, new, at_random, self.settings.seed) if len(new) else Change()
+        self.apply(entry._replace(answers=answers))

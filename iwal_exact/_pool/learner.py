@@ -1,33 +1,65 @@
 """The pool learner."""
 
-import math
+import functools
 import os
 import secrets
-from collections.abc import Hashable, Mapping
-from typing import TYPE_CHECKING, Any, Self
+from collections.abc import Callable, Hashable, Mapping
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
 
 import numpy as np
 
-from hypothesis_classes import HypothesisClass
+from hypothesis_classes import Hypothesis, HypothesisClass
+from hypothesis_classes._data import object_array
 from hypothesis_classes._driver import Costs
-from hypothesis_classes._support import may_compile, real_number, whole_number
+from hypothesis_classes._support import (
+    AnyArray,
+    may_compile,
+    real_number,
+    showing_progress,
+    whole_number,
+)
 
-from .._intervals.estimate import checked_confidence
-from .answers import Answers, Checker, checked_positions
-from .files import PoolFiles, ledger_arrays, load_job, restored_ledger, restored_stakes
-from .guide import checked_guide
-from .job import Job, Milestone, Settings
-from .ledger import ABANDONED
-from .reports import PoolReports
-from .rounds import run_rounds
-from .sheets import PoolBatch, read_sheet
+from .._intervals.estimate import Estimate, checked_confidence
+from .._labels.result import RunResult
+from .._labels.sample import Sample
+from .guides.mixture import checked_guide
+from .job import Job, Settings
+from .ledger import AimRecord, Answers, Ledger
+from .people.answers import UNSET, Checker, Purpose
+from .people.batch import PoolBatch
+from .people.sheet import sheet_answers
+from .reports.estimates import Model
+from .reports.excess import excess
+from .reports.history import history
+from .reports.leaderboard import leaderboard
+from .run import progress_text, run
+from .stored.checkpoint import PoolFiles, ledger_state
+from .stored.labels import labels_by_id
+from .stored.loading import load_job, unpickled_job
 from .table import PoolTable
+from .tally import check_costs
 
 if TYPE_CHECKING:
-    pass
+    import pandas as pd
+
+P = ParamSpec("P")
+R = TypeVar("R")
 
 
-class PoolLearner(PoolReports):
+def _whole(
+    method: Callable[Concatenate["PoolLearner", P], R],
+) -> Callable[Concatenate["PoolLearner", P], R]:
+    """Let a call take effect whole, with the learner's choice of progress bars."""
+
+    @functools.wraps(method)
+    def guarded(self: "PoolLearner", /, *args: P.args, **kwargs: P.kwargs) -> R:
+        with self._job.lock, showing_progress(self._job.settings.progress):
+            return method(self, *args, **kwargs)
+
+    return may_compile(guarded)
+
+
+class PoolLearner:
     """Chooses, batch by batch, which rows of a whole table are worth labelling.
 
     It goes beyond the paper, whose theorems do not cover it. Both minimisers are still exact, on
@@ -39,12 +71,12 @@ class PoolLearner(PoolReports):
     H : HypothesisClass
         An exact class, fixed before any label is seen.
     X : array of shape (rows, columns), DataFrame, or list of rows
-        Every row, in any order. It is kept, not copied, so do not change it.
+        Every row, in any order. It is read once, and copied.
     seed : int, optional
         Fixes the draws and the guide. By default one is drawn, and kept in `seed`.
     guide : "auto", None, or a classifier with ``fit`` and ``predict_proba``
         What predicts the unlabelled rows. It is trusted as far as it proves right out of fold.
-        Lists of models need none.
+        A list of models is guided by its own votes, and takes no other.
     ids : sequence of shape (rows,), or the name of a column of `X`, optional
         The caller's own distinct ids; by default the positions.
     costs : mapping from (true, predicted) to a number, optional
@@ -83,16 +115,33 @@ class PoolLearner(PoolReports):
     ) -> None:
         if not isinstance(H, HypothesisClass) or not H.exact:
             raise TypeError(f"H must be an exact hypothesis class, such as Trees(...); got {H!r}")
+        checked_costs = Costs(H.labels, costs)
+        check_costs(checked_costs)
         settings = Settings(
             secrets.randbits(53) if seed is None else whole_number("seed", seed, 0),
             checked_guide(guide),
-            Costs(H.labels, costs).given,
-            None if tolerance is None else real_number("tolerance", tolerance, zero=True),
+            checked_costs.given,
             checked_confidence(confidence),
             bool(progress),
         )
-        self._job = Job(PoolTable(H, X, ids), settings)
-        self._files = PoolFiles(self._job)
+        tolerance = None if tolerance is None else real_number("tolerance", tolerance, zero=True)
+        table = PoolTable(H, X, ids)
+        kind = "compare" if table.is_list or tolerance is not None else "learn"
+        if kind == "compare" and not isinstance(guide, str | None):
+            raise ValueError("guide would not be used: listed members are guided by their votes")
+        table.check_size()
+        self._start(Job(table, settings, Ledger(len(table))))
+        self._job.set_aim(AimRecord(kind, {"tolerance": tolerance}))
+        self._job.aim.check()
+        self._job.guide.check()
+
+    def _start(self, job: Job, files: PoolFiles | None = None) -> None:
+        self._job, self._files = job, files or PoolFiles(job)
+
+    @property
+    def H(self) -> HypothesisClass:
+        """The hypothesis class."""
+        return self._job.table.H
 
     @property
     def seed(self) -> int:
@@ -100,17 +149,27 @@ class PoolLearner(PoolReports):
         return self._job.settings.seed
 
     @property
+    def costs(self) -> dict[tuple[Any, Any], Any] | None:
+        """A copy of the costs, if any were given."""
+        return self._job.costs.given and dict(self._job.costs.given)
+
+    @property
+    def n_labels(self) -> int:
+        """The labels so far, with any that were already held."""
+        return self._job.ledger.n_labels
+
+    @property
     def pending(self) -> tuple[int, ...]:
         """The position of each row that awaits its label, in the order asked."""
         return tuple(self.pending_batch.rows.tolist())
 
     @property
+    @_whole
     def pending_batch(self) -> PoolBatch:
         """The same rows as a batch, to send out again."""
-        with self._job.lock:
-            return PoolBatch(self._job.table, self._job.ledger.pending)
+        return PoolBatch(self._job.table, self._job.ledger.pending)
 
-    @may_compile
+    @_whole
     def ask(self, n: int) -> PoolBatch:
         """Draw rows that were never asked about. Earlier ones may still be pending.
 
@@ -123,29 +182,37 @@ class PoolLearner(PoolReports):
         PoolBatch
             It has fewer than `n` rows only if no more are of any use.
         """
-        count = whole_number("n", n, 0)
-        with self._job.lock:
-            return PoolBatch(self._job.table, self._job.ask(count))
+        return PoolBatch(self._job.table, self._job.ask(whole_number("n", n, 0)))
 
-    def tell(self, rows: Any, labels: Any) -> None:
+    def _take(self, answers: Answers, at_random: bool = False) -> None:
+        self._files.check(answers.texts)
+        self._job.tell(answers, at_random)
+
+    def _checked(self, purpose: Purpose, rows: Any, labels: Any, by_id: bool) -> Answers:
+        return Checker(self._job.table, self._job.ledger, purpose).arguments(rows, labels, by_id)
+
+    @_whole
+    def tell(self, rows: Any, labels: Any = UNSET, *, by_id: bool = False) -> None:
         """Answer rows that were asked about: all of them, or none if one answer is bad.
 
         Parameters
         ----------
-        rows : int or sequence of int
-            Positions in X, in any order.
+        rows : one row, a sequence of them, or a mapping or Series from each to its label
+            Positions in X, in any order. Text can only be ids, and is taken as those.
         labels
             One of the class's ``classes`` for each. A missing one leaves its row pending.
+        by_id : bool, default False
+            Whether `rows` holds ids.
 
         Raises
         ------
         ValueError
-            That names every bad answer by its id.
+            That names every bad answer, or an argument whose own name or index shows that it is
+            about other rows.
         """
-        job = self._job
-        with job.lock:
-            job.tell(Checker(job.table, job.ledger, "tell").by_position(rows, labels))
+        self._take(self._checked("tell", rows, labels, by_id))
 
+    @_whole
     def tell_frame(
         self, sheet: Any, *, id: Hashable | None = None, label: Hashable | None = None
     ) -> None:
@@ -153,6 +220,7 @@ class PoolLearner(PoolReports):
 
         Blank labels stay pending, and the sheet may come back again with more filled in. An id or
         label may have changed case, spaces or type, such as 7 for "007", if only one fits.
+        Any other cells of X in the sheet must be those of the row with that id.
 
         Parameters
         ----------
@@ -160,69 +228,279 @@ class PoolLearner(PoolReports):
         id, label : optional
             The names of those two columns, if they are not those of `to_frame`.
         """
-        job = self._job
-        cells = read_sheet(job.table, sheet, id, label)
-        with job.lock:
-            job.tell(Checker(job.table, job.ledger, "tell").by_id(*cells))
+        self._take(sheet_answers(self._job.table, self._job.ledger, sheet, id, label))
 
-    def add_labels(self, rows: Any, labels: Any, *, random: bool = False) -> None:
+    @_whole
+    def add_labels(
+        self, rows: Any, labels: Any = UNSET, *, random: bool = False, by_id: bool = False
+    ) -> None:
         """Take labels that you already hold, for rows that were not asked about.
 
         Parameters
         ----------
-        rows, labels
+        rows, labels, by_id
             As for `tell`. Rows with a missing label are passed over.
         random : bool, default False
             Whether the rows are a uniformly random sample of those not asked about. If not, each
             stands only for itself in estimates.
         """
-        job = self._job
-        with job.lock:
-            job.tell(Checker(job.table, job.ledger, "add_labels").by_position(rows, labels), random)
+        self._take(self._checked("add_labels", rows, labels, by_id), random)
 
-    def correct(self, rows: Any, labels: Any) -> None:
+    @_whole
+    def correct(self, rows: Any, labels: Any = UNSET, *, by_id: bool = False) -> None:
         """Replace labels that were wrong.
 
         Parameters
         ----------
-        rows, labels
+        rows, labels, by_id
             As for `tell`.
         """
-        job = self._job
-        with job.lock:
-            job.tell(Checker(job.table, job.ledger, "correct").by_position(rows, labels))
+        self._take(self._checked("correct", rows, labels, by_id))
 
-    def discard(self, rows: Any) -> None:
+    @_whole
+    def retract(self, rows: Any, *, by_id: bool = False) -> None:
+        """Take labels back. Their rows are pending again.
+
+        Parameters
+        ----------
+        rows, by_id
+            As for `tell`.
+        """
+        self._take(self._checked("retract", rows, None, by_id))
+
+    @_whole
+    def discard(self, rows: Any, *, by_id: bool = False) -> None:
         """Give up on pending rows. They are not asked about again, but may still be told.
 
         Parameters
         ----------
-        rows : int or sequence of int
+        rows, by_id
+            As for `tell`.
         """
-        job = self._job
-        positions = np.unique(checked_positions(rows, len(job.table)))
-        with job.lock:
-            if len(others := np.setdiff1d(positions, job.ledger.pending)):
-                raise ValueError(f"the rows {others.tolist()} are not pending")
-            job.tell(Answers(positions, np.full(len(positions), ABANDONED, np.int32)))
+        self._take(self._checked("discard", rows, None, by_id))
 
     @may_compile
-    def run(self, labels: Any, budget: int | None = None) -> None:
+    def run(
+        self,
+        labels: Any,
+        budget: int | None = None,
+        *,
+        by_id: bool = False,
+        progress: bool | None = None,
+    ) -> RunResult:
         """Ask and answer in growing rounds, starting with any pending rows.
 
-        It stops when `n_labels` reaches `budget`, it is `certified`, or no useful row is left,
+        It stops when `n_labels` reaches `budget`, the aim is reached, or no useful row is left,
         and may be called again. If anything raises, every label given is kept.
 
         Parameters
         ----------
-        labels : sequence of shape (rows,), or ``f(row position) -> label``
+        labels : sequence of shape (rows,), mapping, or ``f(row position) -> label``
             Read only where a row is asked about.
         budget : int, optional
-        """
-        limit = math.inf if budget is None else whole_number("budget", budget, 0)
-        run_rounds(self._job, labels, int(min(limit, len(self._job.table))))
+        by_id : bool, default False
+            Whether the function, mapping or Series takes ids.
+        progress : bool, optional
+            By default the learner's own.
 
-    def save(self, path: str | os.PathLike[str], *, journal: bool | None = None) -> None:
+        Returns
+        -------
+        RunResult
+            Its ``reason`` says why it stopped.
+
+        Warns
+        -----
+        UserWarning
+            If it stops short of its aim with budget to spare.
+        """
+        limit = None if budget is None else whole_number("budget", budget, 0)
+        with showing_progress(self._job.settings.progress if progress is None else progress):
+            return run(self._job, labels, limit, by_id)
+
+    @property
+    @_whole
+    def hypothesis(self) -> Hypothesis:
+        """The learner's rule: the exact minimiser of the present tally, or the one being proven."""
+        return self._job.judge.hypothesis
+
+    def predict(self, X: Any) -> AnyArray:
+        """Predict with `hypothesis`.
+
+        Parameters
+        ----------
+        X : array of shape (rows, columns), DataFrame, or list of rows
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+        """
+        table = self._job.table
+        return table.interface.predict(self.hypothesis, table.layout.read(X))
+
+    @property
+    @_whole
+    def certified(self) -> bool:
+        """Whether it is proven that `hypothesis` is within `tolerance` of the best member, on X.
+
+        The chance that this is ever wrongly true is at most 1 − `confidence`, however often you
+        look. A row that is pending or abandoned counts against `hypothesis`.
+        """
+        return self._job.judge.certified
+
+    @property
+    @_whole
+    def proven_tolerance(self) -> float:
+        """The most by which `hypothesis` may be behind the best member, by the same proof.
+
+        It is the largest cost, so says nothing, unless `H` lists models or there is a `tolerance`.
+        """
+        return self._job.judge.proven_tolerance
+
+    @_whole
+    def leaderboard(self) -> "pd.DataFrame":
+        """Compare every member with `hypothesis`, which comes first.
+
+        Returns
+        -------
+        DataFrame, indexed by each member's position in `H`
+            ``name``; ``gap``, an estimate of its error on X less the leader's; ``low`` and
+            ``high``, as from `estimate_difference`; and ``beaten``, which is proven: it is not the
+            best member, or else leads by no more than `tolerance`.
+        """
+        return leaderboard(self._job)
+
+    @property
+    @_whole
+    def labels(self) -> "pd.Series[Any]":
+        """Every label so far, indexed by id, in the order of X."""
+        import pandas as pd
+
+        table = self._job.table
+        found = labels_by_id(table.ids, self.H.labels.classes, self._job.ledger)
+        index = pd.Index(list(found), name=table.ids.column or "id", tupleize_cols=False)
+        return pd.Series(object_array(list(found.values())), index, name="label").infer_objects()
+
+    @property
+    @_whole
+    def sample(self) -> Sample:
+        """The labelled rows in the order of X, with ids and unbiased weights.
+
+        ``k`` is the position + 1.
+        """
+        table, ledger = self._job.table, self._job.ledger
+        positions = np.sort(ledger.rows[ledger.labels >= 0])
+        entries, rows = ledger.entry_of[positions], table.rows.take(positions)
+        weights, y = self._job.weights.of_entries(), self.H.labels.decode(ledger.labels[entries])
+        for row, text in ledger.texts.items():
+            y[np.searchsorted(positions, row)] = text
+        cells = np.array(rows), y, table.ids.at(positions), rows.names, table.layout.types
+        return Sample(positions + 1, weights[entries], *cells)
+
+    @property
+    @_whole
+    def history(self) -> "pd.DataFrame":
+        """After each batch: the ``labels``, the ``rule``, and its ``error``, ``low`` and ``high``.
+
+        With costs that is the mean cost. Batches of a few rows share a line.
+        """
+        return history(self._job)
+
+    def _model(self, model: Any, name: str = "model") -> Model:
+        return self._job.model(self._job.table.predictions_of(model, name))
+
+    @_whole
+    def estimate_error(self, model: Any, *, confidence: float = 0.95) -> Estimate:
+        """Estimate a model's error rate on X; with costs, its mean cost.
+
+        What the labels cannot speak for, such as a pending row, counts as its worst case.
+
+        Parameters
+        ----------
+        model : object with ``predict``, function, or one prediction per row of X
+            In a list of models, also a name or an index. It must have been chosen without looking
+            at the labels, or else be the learner's own rule.
+        confidence : float, default 0.95
+
+        Returns
+        -------
+        Estimate
+        """
+        return self._job.estimator(checked_confidence(confidence)).error(self._model(model))
+
+    @_whole
+    def estimate_difference(self, model: Any, other: Any, *, confidence: float = 0.95) -> Estimate:
+        """Estimate the error of `model` less that of `other`.
+
+        Parameters
+        ----------
+        model, other, confidence
+            As for `estimate_error`.
+
+        Returns
+        -------
+        Estimate
+        """
+        estimator = self._job.estimator(checked_confidence(confidence))
+        first, second = self._model(model), self._model(other, "other")
+        if np.array_equal(first.predictions, second.predictions):
+            first = second = Model(first.predictions)
+        return estimator.error(first, second)
+
+    @_whole
+    def _metric(self, model: Any, metric: str, label: Any, confidence: float) -> Estimate:
+        estimator = self._job.estimator(checked_confidence(confidence))
+        return estimator.metric(self._model(model), metric, self._job.table.class_index(label))
+
+    def estimate_precision(self, model: Any, label: Any, *, confidence: float = 0.95) -> Estimate:
+        """Estimate the share of the rows given `label` by a model that truly have it.
+
+        It is NaN if the model gives that label to no row.
+
+        Parameters
+        ----------
+        model, confidence
+            As for `estimate_error`.
+        label
+            One of the class's ``classes``.
+
+        Returns
+        -------
+        Estimate
+        """
+        return self._metric(model, "precision", label, confidence)
+
+    def estimate_recall(self, model: Any, label: Any, *, confidence: float = 0.95) -> Estimate:
+        """Estimate the share of the rows with `label` that a model gives it.
+
+        Parameters
+        ----------
+        model, label, confidence
+            As for `estimate_precision`.
+
+        Returns
+        -------
+        Estimate
+        """
+        return self._metric(model, "recall", label, confidence)
+
+    @_whole
+    def estimate_excess(self) -> Estimate:
+        """Estimate how much more `hypothesis` errs on X than the best member does.
+
+        The tally is solved again under noise like that of the draws, and ``high`` is the most
+        that any winner's `estimate_difference` allows, at 90%. With a tolerance it is
+        `proven_tolerance`.
+
+        Returns
+        -------
+        Estimate
+        """
+        return excess(self._job)
+
+    @_whole
+    def save(
+        self, path: str | os.PathLike[str], *, journal: bool | None = None, overwrite: bool = False
+    ) -> None:
         """Write a checkpoint, with pending rows and ids but without X, atomically.
 
         Parameters
@@ -230,9 +508,10 @@ class PoolLearner(PoolReports):
         path : str or path
         journal : bool, optional
             As for `ActiveLearner.save`: each later change is on disk before its call returns.
+        overwrite : bool, default False
+            Replace a file even if it holds labels that this learner lacks.
         """
-        with self._job.lock:
-            self._files.keeper.save(path, journal)
+        self._files.keeper.save(path, journal, overwrite)
 
     @classmethod
     @may_compile
@@ -256,8 +535,8 @@ class PoolLearner(PoolReports):
         H, guide : optional
             The same class or guide again, needed if it is the caller's own code.
         verify : bool, default True
-            If false, accept other cells, another class with the same labels and columns, another
-            guide, or a journal with damaged lines.
+            If false, accept other cells or ids, another class with the same labels and columns,
+            another guide, or a journal with damaged lines.
         progress : bool, default True
 
         Returns
@@ -270,28 +549,25 @@ class PoolLearner(PoolReports):
             If the file is cut off or altered, or `X`, `H` or `guide` does not fit.
         """
         pool = cls.__new__(cls)
-        pool._job, pool._files = load_job(path, X, (H, checked_guide(guide)), verify, progress)
+        pool._start(*load_job(path, X, H, checked_guide(guide), verify, progress))
         return pool
 
+    @_whole
     def __getstate__(self) -> dict[str, Any]:
-        job = self._job
-        with job.lock:
-            return {
-                "arguments": {"H": self.H, "X": job.table.given, "ids": job.table.ids},
-                "settings": job.settings._asdict(),
-                "ledger": ledger_arrays(job.ledger),
-                "stakes": job.ledger.stakes._asdict(),
-                "history": list(map(tuple, job.history)),
-            }
+        table = self._job.table
+        return {
+            "arguments": {"H": self.H, "X": table.whole.as_given(), "ids": table.ids.values},
+            "fields": table.whole.names if table.whole.from_tuples else None,
+            "id_column": table.ids.column,
+            "settings": self._job.settings._asdict(),
+            **ledger_state(self._job, None),
+        }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        PoolLearner.__init__(self, **state["arguments"], **state["settings"])
-        self._job.ledger = restored_ledger(state["ledger"], self._job.table)
-        self._job.ledger.stakes = restored_stakes(state["stakes"], self._job.ledger, self.H)
-        self._job.history = [Milestone(*each) for each in state["history"]]
+        self._start(unpickled_job(state))
 
+    @_whole
     def __repr__(self) -> str:
-        return (
-            f"PoolLearner({self.H!r}, seed={self.seed}: {len(self._job.table)} rows, "
-            f"{self.n_labels} labels, {len(self.pending)} pending)"
-        )
+        counts = f"{len(self._job.table)} rows, {self.n_labels} labels, {len(self.pending)} pending"
+        state = "; ".join(filter(None, [counts, progress_text(self._job)]))
+        return f"PoolLearner({self.H!r}, seed={self.seed}: {state})"

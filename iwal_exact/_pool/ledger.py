@@ -1,26 +1,92 @@
-"""Which rows of a pool were asked about, how they were drawn, and what came back."""
+"""All that has happened in a pool: its aims, how each row was drawn, and what came back."""
 
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from hypothesis_classes._support import BoolArray, Codes, FloatArray, IntArray
+from hypothesis_classes._support import AnyArray, BoolArray, Codes, FloatArray, IntArray
 
-from .stakes import Stakes
+from .quantize import LEVELS
 
 PENDING, ABANDONED = -1, -2  # in place of a label index
+HELD = -1  # in place of an aim, for labels that the caller already had
+
+
+class AimRecord(NamedTuple):
+    """What labels were asked for from some moment on. `model` is a prediction for each row."""
+
+    kind: str
+    settings: Mapping[str, Any] = {}
+    model: AnyArray | None = None
+
+
+class Milestone(NamedTuple):
+    """How things stood before a round was drawn.
+
+    `predictions` are the rule's, for each row. `held_out` has, for each entry so far, the
+    prediction of a rule that was fitted without it, or −1.
+    """
+
+    n_labels: int
+    rule: str
+    predictions: AnyArray
+    held_out: Codes
+    proven_tolerance: float | None
+    labels_needed: int | None
+
+
+class Round(NamedTuple):
+    """What was fixed before some rows were drawn. No later label or release can move it.
+
+    Attributes
+    ----------
+    aim
+        Its place among the ledger's aims, or `HELD`.
+    scores
+        A level for each row, in proportion to which rows are drawn. None if they were not drawn.
+    efficiency
+        About how many uniform draws one of its draws is worth to an estimate.
+    forecast
+        The guide's packed probabilities, which are the estimates' control variate.
+    notes, row_notes
+        The aim's own state. Each array in `row_notes` has one entry for each row.
+    """
+
+    aim: int
+    scores: AnyArray | None = None
+    efficiency: float = 0.0
+    forecast: AnyArray | None = None
+    milestone: Milestone | None = None
+    notes: Mapping[str, Any] = {}
+    row_notes: Mapping[str, AnyArray] = {}
 
 
 class Draw(NamedTuple):
-    """Rows in the order drawn.
-
-    `chances` holds each one's probability among the rows then left, or 0 if it was not drawn at
-    random. `exposure` is what the draw adds to that of every row of the pool.
-    """
+    """Rows in the order drawn, each with its chance among the rows then left, or 0 if held."""
 
     rows: IntArray
     chances: FloatArray
-    exposure: FloatArray | float = 0.0
+
+
+class Answers(NamedTuple):
+    """Distinct rows, and for each a label index, `PENDING` or `ABANDONED`.
+
+    `texts` has, by row, the labels that share the index of "an answer that no model gave".
+    """
+
+    rows: IntArray
+    labels: Codes
+    texts: Mapping[int, Any] = {}
+
+
+class Change(NamedTuple):
+    """One step of a job, and one line of its journal. The `draw` joins the latest round."""
+
+    aim: AimRecord | None = None
+    round: Round | None = None
+    draw: Draw | None = None
+    answers: Answers | None = None
 
 
 class Known(NamedTuple):
@@ -32,27 +98,33 @@ class Known(NamedTuple):
 
 
 class Ledger:
-    """One entry for each row that was asked about or whose label was already held, in order.
+    """One *entry* for each row that was asked about or whose label was already held, in order.
 
-    A row with `exposure` E has had about the chance 1 − exp(−E) of being drawn. The reciprocal is
-    its *working weight*: steady, but biased, since a row's label moves its own later scores.
+    Attributes
+    ----------
+    starts : list of int
+        The first entry of each round.
+    revised : int
+        How many rounds there were when a label was last changed. Their milestones are outdated.
+    absent : dict
+        By id, the labels of rows that the table has lost.
+    old_history : list of tuple
+        Rows of `history` that can no longer be worked out: labels, error, low, high and rule.
     """
 
     def __init__(self, n_rows: int) -> None:
+        self.aims: list[AimRecord] = []
+        self.rounds: list[Round] = []
+        self.starts: list[int] = []
         self.rows: IntArray = np.empty(0, np.int64)
         self.labels: Codes = np.empty(0, np.int32)
         self.chances: FloatArray = np.empty(0)
-        self.rounds: IntArray = np.empty(0, np.int64)  # from 1; held labels are a round too
-        self.weights: FloatArray = np.empty(0)  # as they stood when a label last came
-        self.exposure = np.zeros(n_rows, np.float32)
+        self.texts: dict[int, Any] = {}
         self.entry_of: IntArray = np.full(n_rows, -1)
-        self.stakes = Stakes()
-        self.n_labels = 0
-        self.stale = False  # whether `weights` is behind a label
-
-    @property
-    def n_rounds(self) -> int:
-        return int(self.rounds[-1]) if len(self.rounds) else 0
+        self.n_labels = self.revised = 0
+        self.absent: dict[Any, Any] = {}
+        self.old_history: list[tuple[int, float, float, float, str]] = []
+        self._masses: list[float] = []  # each round's total score, of the rows then unasked
 
     @property
     def unasked(self) -> BoolArray:
@@ -63,40 +135,80 @@ class Ledger:
         return np.asarray(self.rows[self.labels == PENDING])
 
     @property
-    def speaks_for_all(self) -> bool:
-        """Whether some label was drawn at random, or else every row has one."""
-        drawn = bool(((self.chances > 0) & (self.labels >= 0)).any())
-        return drawn or self.n_labels == len(self.exposure)
+    def told(self) -> Codes:
+        """The label indices that have come back."""
+        return np.asarray(self.labels[self.labels >= 0])
+
+    @property
+    def complete(self) -> bool:
+        """Whether every row has a label."""
+        return self.n_labels == len(self.entry_of)
+
+    def by_row(self) -> Codes:
+        """For each row, its label index, `ABANDONED`, or else `PENDING`."""
+        labels = np.full(len(self.entry_of), PENDING, np.int32)
+        labels[self.rows] = self.labels
+        return labels
+
+    def spans(self) -> Iterator[tuple[Round, slice]]:
+        """Each round, with its entries."""
+        stops = [*self.starts[1:], len(self.rows)]
+        return zip(self.rounds, map(slice, self.starts, stops), strict=False)
+
+    def masses(self, number: int) -> FloatArray:
+        """At each draw of a round, the total score of the rows that were left."""
+        scores, stop = self.rounds[number].scores, [*self.starts, len(self.rows)][number + 1]
+        assert scores is not None
+        drawn = LEVELS[scores[self.rows[self.starts[number] : stop]]]
+        return np.asarray(self._masses[number] - np.cumsum(drawn) + drawn)
 
     def known(self) -> Known:
-        """The labelled rows, in the order asked."""
-        self.settle()
-        told = self.labels >= 0
-        return Known(self.rows[told], self.labels[told], self.weights[told])
+        """The labelled rows, in the order asked.
 
-    def settle(self) -> None:
-        """Bring the weights up to date, if a label has come. Asking alone does not move them."""
-        if self.stale:
-            reached = -np.expm1(-self.exposure[self.rows].astype(np.float64))
-            drawn = (self.chances > 0) & (self.n_labels < len(self.exposure))
-            self.weights = 1 / np.where(drawn, reached.clip(1 / len(self.exposure)), 1)
-            self.stale = False
+        A row's *working weight* is the reciprocal of about its chance of having been drawn by now.
+        It is steady, but biased, since a row's label moves its own later scores.
+        """
+        told = np.flatnonzero(self.labels >= 0)
+        rows, exposure = self.rows[told], np.zeros(len(told))
+        for number, (round, span) in enumerate(self.spans()):
+            # Asking alone must not move the weights.
+            if round.scores is not None and len(told) and span.start <= told[-1]:
+                exposure += LEVELS[round.scores[rows]] * (1 / self.masses(number)).sum()
+        drawn = (self.chances[told] > 0) & (not self.complete)
+        reached = (-np.expm1(-exposure)).clip(1 / len(self.entry_of))
+        return Known(rows, self.labels[told], 1 / np.where(drawn, reached, 1))
 
-    def enter(self, draw: Draw) -> None:
-        """Add a round of rows, all pending."""
-        self.settle()
-        count, first = len(draw.rows), len(self.rows)
-        self.rounds = np.append(self.rounds, np.full(count, self.n_rounds + 1))
-        self.rows = np.append(self.rows, draw.rows)
-        self.labels = np.append(self.labels, np.full(count, PENDING, np.int32))
-        self.chances = np.append(self.chances, draw.chances)
-        self.weights = np.append(self.weights, np.ones(count))
-        self.exposure += draw.exposure
-        self.entry_of[draw.rows] = np.arange(first, first + count)
+    def apply(self, change: Change) -> None:
+        """Make a change that has been checked."""
+        if change.aim is not None:
+            self.aims.append(change.aim)
+        if change.round is not None:
+            scores = change.round.scores
+            self._masses.append(0 if scores is None else LEVELS[scores[self.unasked]].sum())
+            self.rounds.append(change.round)
+            self.starts.append(len(self.rows))
+        if change.draw is not None:
+            rows, chances = change.draw
+            self.entry_of[rows] = len(self.rows) + np.arange(len(rows))
+            self.rows = np.append(self.rows, rows)
+            self.labels = np.append(self.labels, np.full(len(rows), PENDING, np.int32))
+            self.chances = np.append(self.chances, chances)
+        if change.answers is not None:
+            rows, labels, texts = change.answers
+            entries = self.entry_of[rows]
+            replaced = int((self.labels[entries] >= 0).sum())
+            self.revised = len(self.rounds) if replaced else self.revised
+            self.n_labels += int((labels >= 0).sum()) - replaced
+            self.labels[entries] = labels
+            for row in rows.tolist() if self.texts else ():
+                self.texts.pop(row, None)
+            self.texts.update(texts)
 
-    def label(self, rows: IntArray, labels: Codes) -> None:
-        """Give entered rows, each once, a label index or `ABANDONED`."""
-        entries = self.entry_of[rows]
-        self.n_labels += int((labels >= 0).sum() - (self.labels[entries] >= 0).sum())
-        self.labels[entries] = labels
-        self.stale = True
+    def changes(self) -> list[Change]:
+        """The fewest changes that make this ledger, but for what its attributes list."""
+        rounds = [
+            Change(round=round, draw=Draw(self.rows[span], self.chances[span]))
+            for round, span in self.spans()
+        ]
+        answers = Answers(self.rows, self.labels.copy(), dict(self.texts))
+        return [*map(Change, self.aims), *rounds, Change(answers=answers)]

@@ -1,50 +1,23 @@
-"""The pool's rows: as given, as the class encodes them, and as a digest."""
+"""The pool's rows: as given, and as the class and its members see them."""
 
-import hashlib
-import re
-from collections.abc import Iterator
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from hypothesis_classes import HypothesisClass
-from hypothesis_classes._data import Layout, Rows, is_missing, label_sequence, ordered_cells, plain
-from hypothesis_classes._driver import ClassInterface
-from hypothesis_classes._support import AnyArray, FloatArray, IntArray
+from hypothesis_classes import Hypothesis, HypothesisClass
+from hypothesis_classes._data import Layout, Rows, collected, is_missing, is_pandas
+from hypothesis_classes._driver import ClassInterface, Listed, predicted_indices
+from hypothesis_classes._support import AnyArray, BoolArray, Codes, IntArray, require_memory
 
+from .people.ids import RowIds
+from .votes import Votes, listed_members, votes_of
 
-def _cell_bits(cell: Any) -> int:
-    if not isinstance(cell, str):
-        for dates in (False, True):
-            try:
-                return int(_bits(ordered_cells(np.fromiter([cell], object), dates, ""))[0])
-            except ValueError:
-                continue
-    text = re.sub(r" at 0x\w+", "", repr(plain(cell))).encode()
-    return int.from_bytes(hashlib.blake2b(text, digest_size=8).digest(), "little", signed=True)
-
-
-def _bits(values: FloatArray) -> IntArray:
-    return np.where(np.isnan(values), np.nan, values + 0.0).view(np.int64)
-
-
-def _column_bits(column: Any) -> IntArray:
-    """A word for each cell, which does not depend on the library that holds it."""
-    if column.kind not in ("text", "categories"):
-        for dates in (False, True):
-            try:
-                return _bits(ordered_cells(column.quantities(), dates, ""))
-            except ValueError:
-                continue
-    listed, known = column.dictionary(), dict[Any, int]()
-    words = [
-        (known.get(cell) or known.setdefault(cell, _cell_bits(cell)))
-        if isinstance(cell, str)
-        else _cell_bits(cell)
-        for cell in listed.cells
-    ]
-    return np.asarray(listed.spread(np.array(words, np.int64)))
+ELSE = -1  # among a row's choices: any label that no member gives it
+# A round holds about this many bytes for each row and choice, in the guide's and the aim's arrays.
+_BYTES_PER_CHOICE = 100
+_FEW_LABELS = 16
 
 
 def _distinct(encoded: AnyArray) -> tuple[IntArray, IntArray]:
@@ -60,26 +33,38 @@ def _distinct(encoded: AnyArray) -> tuple[IntArray, IntArray]:
     return (first, group) if merged and len(first) < len(encoded) else (everything, everything)
 
 
+def _private_rows(X: Any, layout: Layout) -> tuple[Rows, Rows]:
+    """A private copy of a table: the columns that a class reads, and all of them."""
+    rows = layout.read(X)
+    try:
+        whole = Layout().read(X)
+    except ValueError:  # columns that the class does not read may share a name
+        whole = rows
+    if whole.names is None or whole.names == rows.names:
+        return (rows := rows.frozen()), rows
+    return rows.frozen(), whole.frozen()
+
+
 class PoolTable:
-    """Every row of a pool.
+    """Every row of a pool, read once.
 
     Attributes
     ----------
-    given
-        The caller's table.
-    rows : Rows
-        Its columns that the class reads.
+    rows, whole : Rows
+        The columns that the class reads, and all of them.
     encoded : ndarray
-    ids : ndarray, or None where rows go by their positions
+    ids : RowIds
     """
 
     def __init__(self, H: HypothesisClass, X: Any, ids: Any) -> None:
-        self.H, self.given = H, list(X) if isinstance(X, Iterator) else X
-        self.rows = ClassInterface(H).layout.read(self.given)
+        self.H, self.interface, self.is_list = H, ClassInterface(H), isinstance(H, Listed)
+        X = collected(X)
+        self.rows, self.whole = _private_rows(X, self.interface.layout)
         if not len(self.rows):
             raise ValueError("X has no rows")
-        self.layout = ClassInterface(H).layout.following(self.rows)
-        self.ids = None if ids is None else self._checked_ids(ids)
+        self.layout = self.interface.layout.following(self.rows)
+        index = X.index if is_pandas(X, "Series") else self.whole.index
+        self.ids = RowIds.of(ids, self.whole, index)
         self.encoded = self._encode()
 
     def __len__(self) -> int:
@@ -87,40 +72,33 @@ class PoolTable:
 
     def _encode(self) -> AnyArray:
         encoded = None
-        for block in ClassInterface(self.H).blocks(self.rows):
-            part = ClassInterface(self.H).encode(block)
+        for block in self.interface.blocks(self.rows):
+            part = self.interface.encode(block)
             if encoded is None:
+                size = len(self) * part[:1].nbytes
+                require_memory(size, f"encoding {len(self):,} rows", "use fewer rows or columns")
                 encoded = np.empty((len(self), *part.shape[1:]), part.dtype)
             encoded = encoded.astype(np.result_type(encoded, part), copy=False)
             encoded[block.start - self.rows.start :][: len(part)] = part
         assert encoded is not None
         return encoded
 
-    def _checked_ids(self, ids: Any) -> AnyArray:
-        if isinstance(ids, str):
-            if ids not in (self.whole.names or ()):
-                raise ValueError(f"ids names the column {ids!r}, which X does not have")
-            ids = self.whole.columns()[(self.whole.names or ()).index(ids)].cells()
-        values = np.array(label_sequence(ids, "ids"))
-        if len(values) != len(self):
-            raise ValueError(f"ids has {len(values)} entries, but X has {len(self)} rows")
-        seen: dict[Any, int] = {}
-        for row, id in enumerate(values.tolist()):
-            if is_missing(id):
-                raise ValueError(f"ids has no id for row {row}")
-            if seen.setdefault(id, row) != row:
-                raise ValueError(f"ids must be distinct, but rows {seen[id]} and {row} have {id!r}")
-        return values
+    def class_index(self, label: Any) -> int:
+        """The index of one of the class's own labels."""
+        if (index := self.H.labels.match(label)) >= len(self.H.classes):
+            raise self.H.labels.unknown(label, "unknown label")
+        return index
 
-    def ids_at(self, rows: IntArray) -> AnyArray:
-        """The ids of some rows."""
-        return rows.copy() if self.ids is None else self.ids[rows]
-
-    @cached_property
-    def whole(self) -> Rows:
-        """The rows with the columns that the class does not read as well."""
-        whole = Layout().read(self.given)
-        return self.rows if whole.names is None else whole
+    def check_size(self) -> None:
+        """Refuse now what would be too large once labels have been paid for."""
+        width = self.choices.shape[1]
+        require_memory(
+            self.encoded.nbytes + _BYTES_PER_CHOICE * len(self) * width,
+            f"a pool of {len(self):,} rows with {width:,} possible labels each",
+            "use fewer rows or classes",
+        )
+        if not self.is_list:
+            self.interface.check_size(len(self.distinct[0]), self.distinct[0])
 
     @cached_property
     def distinct(self) -> tuple[AnyArray, IntArray]:
@@ -129,16 +107,77 @@ class PoolTable:
         return self.encoded if len(first) == len(self) else self.encoded[first], group
 
     @cached_property
-    def digest(self) -> str:
-        """What tells these cells, in this order, from others."""
-        digest = hashlib.sha256(b"%d rows" % len(self))
-        for column in self.rows.columns():
-            digest.update(_column_bits(column).astype("<i8", copy=False).tobytes())
-        return digest.hexdigest()
+    def members(self) -> Sequence[Hypothesis]:
+        """The members of a class that is small enough to compare them one by one."""
+        return listed_members(self.H, len(self))
 
     @cached_property
-    def encoding_digest(self) -> str:
-        """What tells the class's view of the rows from another class's."""
-        encoded = self.encoded
-        content = np.ascontiguousarray(encoded).data if encoded.dtype.kind in "biu" else b""
-        return hashlib.sha256(content).hexdigest()
+    def votes(self) -> Votes:
+        """What each of `members` says about each row."""
+        return votes_of(self.H, self.encoded, self.members)
+
+    @cached_property
+    def choices(self) -> Codes:
+        """For each row, the labels that guides and proofs tell apart: as a rule, all of them.
+
+        Where models give many different answers they are the row's own, and then `ELSE`.
+        """
+        n_labels = len(self.H.labels)
+        if not self.is_list or n_labels <= max(_FEW_LABELS, self.votes.counts.max() + 1):
+            return np.broadcast_to(np.arange(n_labels, dtype=np.int32), (len(self), n_labels))
+        votes, shape = self.votes, (len(self), int(self.votes.counts.max()) + 1)
+        require_memory(4 * shape[0] * shape[1], "so many different answers", "use fewer models")
+        choices = np.full(shape, ELSE, np.int32)
+        choices[votes.row_of, np.arange(len(votes.row_of)) - votes.starts[votes.row_of]] = (
+            votes.answers
+        )
+        return choices
+
+    @cached_property
+    def possible(self) -> BoolArray:
+        """For each label index, whether it can be the true one, as "no answer" cannot."""
+        return np.array([not is_missing(label) for label in self.H.labels.classes])
+
+    @property
+    def has_all_choices(self) -> bool:
+        """Whether a label's index is its column in `choices`."""
+        return bool(self.choices[0, -1] != ELSE)
+
+    def columns_of(self, rows: Any, labels: AnyArray) -> IntArray:
+        """Where each of those rows' labels is among its choices."""
+        if self.has_all_choices:
+            return labels.astype(np.intp)
+        found = self.choices[rows] == labels[:, None]
+        found[:, -1] = True
+        return np.asarray(found.argmax(axis=1))
+
+    def predictions(self, member: Hypothesis) -> AnyArray:
+        """A member's label index for each row, in the least room."""
+        small = np.min_scalar_type(len(self.H.labels))
+        if self.is_list:
+            return np.asarray(member.predict_encoded(self.encoded)).astype(small)
+        rows, group = self.distinct
+        return np.asarray(np.asarray(member.predict_encoded(rows)).astype(small)[group])
+
+    def predictions_of(self, model: Any, name: str) -> AnyArray:
+        """The same for a model, a function, a listed model's name or index, or predictions."""
+        model, labels = self.interface.resolve(model), self.H.labels
+        if self.interface.surely_holds(model):
+            return self.predictions(model)
+        if callable(model) or hasattr(model, "predict"):
+            found = predicted_indices(model, self.whole.frozen(), labels, name)
+        elif not hasattr(model, "__len__") or isinstance(model, str):
+            raise TypeError(
+                f"{name} must have predict, be a function, or be predictions: {model!r}"
+            )
+        elif len(model) != len(self):
+            raise ValueError(f"{name} has {len(model)} predictions, but X has {len(self)} rows")
+        else:
+            self.ids.check_order(model, name)
+            found = labels.encode(model, name)
+        if (unheard := np.flatnonzero(found == len(self.H.classes))).size:
+            raise ValueError(
+                f"{name} answers {self.ids.name(unheard[0])} as no listed model does, which cannot "
+                "be marked: give its answers a column in Candidates.from_predictions"
+            )
+        return np.asarray(found).astype(np.min_scalar_type(len(labels)))

@@ -99,12 +99,6 @@ def read_job(where: str | os.PathLike[str], verify: bool) -> Stored:
     return stored
 
 
-def _journalled(stored: Stored) -> int:
-    if stored.document["journal"]:
-        raise CheckpointError("it is another learner's journalled job")
-    return 0
-
-
 class Keeper:
     """Writes one learner's files.
 
@@ -131,7 +125,7 @@ class Keeper:
     def __init__(
         self,
         describe: Callable[[], tuple[int, dict[str, Any]]],
-        lacking: Callable[[Stored], int] = _journalled,
+        lacking: Callable[[Stored], int],
     ) -> None:
         self._describe, self._lacking = describe, lacking
         self.behind = False

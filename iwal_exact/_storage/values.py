@@ -107,8 +107,8 @@ class Codec:
     """
 
     def __init__(self, known: Iterable[Any] = (), zones: bool = False) -> None:
-        self._known, self._zones = list(known), zones
-        self._positions = {(type(value), value): at for at, value in enumerate(self._known)}
+        self.known, self._zones = list(known), zones
+        self._positions = {(type(value), value): at for at, value in enumerate(self.known)}
 
     def check(self, value: Any) -> None:
         """Raise what `write` would."""
@@ -175,7 +175,7 @@ class Codec:
             case "zoned":
                 return _in_zone(*self.read(content))
             case "known":
-                return self._known[content]
+                return self.known[content]
         return _READERS[tag](content)
 
     def _read_array(self, dtype: str, shape: list[int], cells: Any) -> AnyArray:

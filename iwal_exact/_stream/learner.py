@@ -20,6 +20,7 @@ from hypothesis_classes._support import (
 )
 
 from .._intervals.estimate import Estimate
+from .._labels.result import RunResult
 from .._labels.sample import Sample
 from .algorithm.rules import IWAL
 from .algorithm.schedule import AnyRule
@@ -29,7 +30,7 @@ from .answers import checked_answers, checked_discard
 from .checkpoint import StreamFiles
 from .estimates import estimate
 from .loading import load_stream
-from .results import BudgetSpentError, Decision, Query, RunResult
+from .results import BudgetSpentError, Decision, Query
 from .run import Run
 from .snapshot import Snapshot
 

@@ -1,10 +1,10 @@
 """What a learner hands back."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from hypothesis_classes import Hypothesis
-from hypothesis_classes._support import AnyArray, BoolArray, FloatArray
+from hypothesis_classes._support import AnyArray
 
 
 class BudgetSpentError(RuntimeError):
@@ -72,37 +72,3 @@ class Query:
     id: Any
     x: AnyArray
     weight: float
-
-
-@dataclass(frozen=True, eq=False)
-class RunResult:
-    """What one call of `run` did, with one entry per row that it consumed.
-
-    Attributes
-    ----------
-    queried : ndarray of bool
-    gap, probability : ndarray of float, or None
-        The exact G_k and P_k, with ``trace=True``.
-    stopped : bool
-        Whether the budget ran out before the rows did.
-    exact : bool
-        False if an approximate oracle made the decisions.
-    """
-
-    queried: BoolArray
-    gap: FloatArray | None = field(default=None, repr=False)
-    probability: FloatArray | None = field(default=None, repr=False)
-    stopped: bool = False
-    exact: bool = True
-
-    @property
-    def n_rows(self) -> int:
-        """How many rows were consumed."""
-        return len(self.queried)
-
-    def __str__(self) -> str:
-        return (
-            f"asked for {int(self.queried.sum()):,} labels in {self.n_rows:,} rows"
-            + (", then the budget was spent" if self.stopped else "")
-            + ("" if self.exact else " (inexact oracle)")
-        )

@@ -24,13 +24,13 @@ from hypothesis_classes._support import (
     progress_bar,
 )
 
+from .._labels.result import RunResult
 from .._labels.source import LabelSource, check_same_order
 from .algorithm import loop as _loop
 from .algorithm.batches import Batch
 from .algorithm.step import mean_gap
 from .algorithm.stream import Change, Stream
 from .algorithm.view import CachedRows
-from .results import RunResult
 
 _NO_TRACE = np.empty((0, 2))
 # Picking rows out of a frame has a fixed cost, so after a few picks the block is converted whole.

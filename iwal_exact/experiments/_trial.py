@@ -13,7 +13,7 @@ from hypothesis_classes._driver import CostMapping, Costs
 from .._pool.learner import PoolLearner
 from .._stream.algorithm.schedule import AnyRule
 from .._stream.algorithm.step import UNIT
-from .._stream.algorithm.tally import Tally, Tariff
+from .._stream.algorithm.tally import CostScale, Tally
 from .._stream.learner import ActiveLearner
 from ..problems import Problem
 from ._learners import Pooled
@@ -109,7 +109,7 @@ class Trial:
 
     def _passive(self, source: Source, counts: set[int]) -> dict[int, list[Any]]:
         """The stream is in random order, so its first rows are a random sample of any size."""
-        H, tally = self.H, Tally(self.H, Tariff(Costs(self.H.labels, self.costs)))
+        H, tally = self.H, Tally(self.H, CostScale(Costs(self.H.labels, self.costs)))
         oracle = tally.oracle
         outcomes = {0: self._outcome(source, oracle.best().hypothesis)} if 0 in counts else {}
         for X, y, done in source.pieces(sorted(counts)):

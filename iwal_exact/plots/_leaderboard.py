@@ -41,6 +41,7 @@ def leaderboard(pool: PoolLearner, top: int = 20, *, ax: "Axes | None" = None) -
     if not isinstance(pool, PoolLearner):
         raise TypeError(f"pool must be a PoolLearner, got {type(pool).__name__}")
     count, whole, settings = whole_number("top", top, 1), pool.leaderboard(), pool._job.settings
+    tolerance = pool._job.judge.tolerance
     board, (figure, (axes,)) = whole.head(count), panels(1, ax)
     if ax is None:
         figure.set_figheight(1.7 + 0.2 * len(board))
@@ -54,7 +55,7 @@ def leaderboard(pool: PoolLearner, top: int = 20, *, ax: "Axes | None" = None) -
     kinds = {
         "leader": (places == 0, color(2)),
         "not yet beaten": (~beaten & (places > 0), color(1)),
-        _BEATEN if settings.tolerance else "beaten": (beaten, color(0)),
+        _BEATEN if tolerance else "beaten": (beaten, color(0)),
     }
     entries = {}
     for kind, (shown, shade) in kinds.items():
@@ -62,8 +63,8 @@ def leaderboard(pool: PoolLearner, top: int = 20, *, ax: "Axes | None" = None) -
             axes.hlines(places[shown], low[shown], high[shown], color=shade)
             (entries[kind],) = axes.plot(gap[shown], places[shown], "o", color=shade, markersize=4)
     axes.axvline(0, color="0.4", linewidth=0.8, zorder=0)
-    if settings.tolerance:
-        line = axes.axvline(-scale * settings.tolerance, color="0.4", linestyle=":")
+    if tolerance:
+        line = axes.axvline(-scale * tolerance, color="0.4", linestyle=":")
         entries["ahead by the tolerance"] = line
     axes.set_yticks(places, list(map(_short, board["name"])), fontsize="small")
     axes.set(

@@ -10,6 +10,7 @@ from hypothesis_classes._driver import ClassInterface
 from hypothesis_classes._support import BoolArray, FloatArray, may_compile
 
 from .._pool.learner import PoolLearner
+from .._pool.quantize import LEVELS
 from .._stream.algorithm.pacing import Paced
 from .._stream.algorithm.rules import IWAL
 from .._stream.algorithm.schedule import Schedule
@@ -60,7 +61,8 @@ def _of_pool(pool: PoolLearner, rows: Rows) -> _Picture:
         raise ValueError(f"X has {len(rows)} rows, but the pool has {len(job.table)}")
     with job.lock:
         unasked, moment = job.ledger.unasked, f"after {pool.n_labels:,} labels"
-        scores = np.where(unasked, job.assessment.scores(), np.nan)
+        plan = None if job.aim.done else job.aim.plan()
+        scores = np.where(unasked, 0 if plan is None else LEVELS[plan.scores], np.nan)
     mean = scores[unasked].mean() if unasked.any() else 0
     quantity = "Chance of the next draw ÷ chance at random"
     return _Picture(scores / (mean or 1), ~unasked, quantity, "already asked", moment)

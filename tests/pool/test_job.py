@@ -1,14 +1,16 @@
 """The job as people do it: batches, spreadsheets, held labels and second thoughts."""
 
 import io
+import pickle
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from sklearn.linear_model import LogisticRegression
 
-from hypothesis_classes import Candidates, Grid, Stumps
+from hypothesis_classes import Candidates, ClassTooLargeError, Grid, Stumps
 from iwal_exact import PoolLearner
 from tests.pool.jobs import IDS, H, N, X, Y, new_pool, state
 
@@ -83,9 +85,9 @@ def test_one_error_names_every_bad_cell_by_id():
     with pytest.raises(ValueError, match="5 bad answers") as caught:
         pool.tell_frame(pd.DataFrame(cells, columns=["id", "label"]))
     for part in (
-        f"{a}': it has the label 'no'",
-        f"{b}': unknown label: 'maybe'",
-        f"{c}': it is given two",
+        f"it has the label 'no'; to change that, correct({a!r}, 'yes', by_id=True)",
+        f"id {b!r} (position {b[1:]}): unknown label: 'maybe'",
+        f"{c[1:]}): it is given two",
         "zz",
     ):
         assert part in str(caught.value)
@@ -95,7 +97,7 @@ def test_one_error_names_every_bad_cell_by_id():
 def test_ids_that_a_spreadsheet_has_merged_are_refused():
     pool = PoolLearner(Stumps(Grid([[0]]), [0, 1]), [0, 1, 2], ids=["07", "007", 10**17 + 1])
     pool.ask(3)
-    for id, words in ((7, "several rows"), (1e17, "no row")):
+    for id, words in ((7, "ambiguous"), (1e17, "lost its last digits")):
         with pytest.raises(ValueError, match=words):
             pool.tell_frame([{"id": id, "label": 1}])
     pool.tell_frame([{"id": "007", "label": 1.0}])
@@ -134,7 +136,7 @@ def test_a_discarded_row_is_not_asked_again_but_may_be_told():
     ("call", "words"),
     [
         (lambda pool, row: pool.tell([row, row + 1], ["no", "no"]), "never asked about"),
-        (lambda pool, row: pool.tell([row], ["Yes"]), "not one of classes"),
+        (lambda pool, row: pool.tell([row], ["Yep"]), "not one of classes"),
         (lambda pool, row: pool.tell([row], []), "0 entries for 1 rows"),
         (lambda pool, row: pool.tell([-1], ["no"]), "positions 0 to 299"),
         (lambda pool, row: pool.tell([True], ["no"]), "must be positions"),
@@ -197,11 +199,87 @@ def test_a_sheet_is_read_from_its_own_column_whatever_x_has_lost(tmp_path):
     assert loaded.sample.y.tolist() == ["yes"] * 3
 
 
-def test_free_text_is_not_respelled():
+def test_free_text_is_matched_as_typed_and_kept(tmp_path):
     votes = pd.DataFrame({"a": ["paris", "rome", "x"], "b": ["u", "v", "y"]})
     pool = PoolLearner(Candidates.from_predictions(votes), votes, seed=0)
-    sheet = pool.ask(3).to_frame().sort_values("id").assign(label=["Paris", "Rome", "y"])
-    with pytest.raises(ValueError, match=r"(?s)'Paris' may mean 'paris'.*'Rome' may mean"):
-        pool.tell_frame(sheet)
-    pool.tell_frame(sheet.assign(label=["paris ", " rome", "y"]))
-    assert pool.sample.y.tolist() == ["paris", "rome", "y"]
+    pool.save(tmp_path / "job", journal=True)
+    sheet = pool.ask(3).to_frame().sort_values("id")
+    pool.tell_frame(sheet.assign(label=["Paris ", "Oslo", 5]))
+    with pytest.raises(ValueError, match="it has the label 'Oslo'"):
+        pool.tell(1, "Bergen")
+    pool.correct(2, "Turku")
+    for each in pool, PoolLearner.load(tmp_path / "job", votes), pickle.loads(pickle.dumps(pool)):
+        assert each.sample.y.tolist() == each.labels.tolist() == ["paris", "Oslo", "Turku"]
+
+
+def test_run_says_why_it_stopped():
+    pool = new_pool(costs={("yes", "no"): 2})
+    result = pool.run(Y, 20)
+    assert (result.stopped, result.reason) == (True, "the budget was spent")
+    assert np.flatnonzero(result.queried).tolist() == pool.sample.id.tolist()
+    assert (pool.run(Y).stopped, pool.costs) == (False, {("yes", "no"): 2})
+
+
+def test_run_keeps_a_label_that_was_told_meanwhile():
+    pool = new_pool()
+    with pytest.raises(ValueError, match="it has the label 'yes'"):
+        pool.run(lambda row: pool.tell(row, "yes") or "no", 1)
+    assert pool.labels.tolist() == ["yes"]
+
+
+@pytest.mark.parametrize("make", [np.array, pd.DataFrame, lambda a: a.tolist()])
+def test_the_rows_cannot_change_under_it(make):
+    rows = make(np.arange(40.0).reshape(20, 2))
+    pool = PoolLearner(Stumps(Grid([[9], [9]]), [0, 1]), rows, seed=0)
+    if isinstance(rows, pd.DataFrame):
+        rows.iloc[:] = rows.to_numpy()[::-1].copy()
+    else:
+        rows[:] = rows[::-1]
+    sheet = pool.ask(5).to_frame()
+    assert (sheet[0] == 2 * sheet["id"]).all()
+
+
+def test_a_table_is_read_once():
+    class Shifting:
+        reads = 0
+
+        def __iter__(self):
+            self.reads += 1
+            return iter(X.to_dict("records"))
+
+    rows = Shifting()
+    PoolLearner(H, rows, seed=0).ask(3).to_frame()
+    assert rows.reads == 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ({"costs": {("yes", "no"): 1e18}}, "at most 10,000,000 times the least"),
+        ({"costs": {("yes", "no"): 1e160, ("no", "yes"): 1e160}}, "rescale"),
+        ({"guide": LogisticRegression()}, "guide cannot be fitted"),
+    ],
+)
+def test_what_would_fail_later_is_refused_before_any_label(arguments, words):
+    with pytest.raises(ValueError, match=words):
+        new_pool(**arguments)
+
+
+def test_a_guide_that_would_not_be_used_is_refused():
+    with pytest.raises(ValueError, match="guide would not be used"):
+        PoolLearner(Candidates(2, [0, 1]), [[0, 1]], guide=LogisticRegression())
+
+
+def test_a_pool_too_large_for_memory_is_refused(monkeypatch):
+    monkeypatch.setenv("IWAL_EXACT_MEMORY_GB", "0.01")
+    with pytest.raises(ClassTooLargeError, match="5,000 rows with 30 possible labels"):
+        PoolLearner(Stumps(Grid([[0]]), range(30)), np.arange(5000))
+    with pytest.raises(ClassTooLargeError, match="encoding 5,000 rows"):
+        PoolLearner(Candidates(900, [0, 1]), np.zeros((5000, 900), np.int8))
+
+
+def test_a_cheap_mistake_counts_beside_a_very_dear_one():
+    rows = np.arange(200)
+    pool = PoolLearner(Stumps(Grid([rows]), [0, 1]), rows, seed=0, costs={(1, 0): 10**7})
+    pool.add_labels(rows[:-1], rows[:-1] >= 180)
+    assert pool.predict(rows).tolist() == (rows >= 180).tolist()

@@ -34,10 +34,7 @@ def test_a_job_resumes_with_the_same_queries(name, tmp_path):
 
 
 @pytest.mark.parametrize("name", ROWS)
-def test_a_pickled_learner_goes_on_with_the_same_queries(name, request):
-    if name == "thresholds":
-        why = "Thresholds renamed `_position`, which its pickles hold"
-        request.applymarker(pytest.mark.xfail(reason=why, raises=AttributeError, strict=False))
+def test_a_pickled_learner_goes_on_with_the_same_queries(name):
     learner, (halfway, end) = pickle.loads(unpickled("learners")[name]), OUTCOMES["jobs"][name]
     assert outcome(learner) == halfway
     assert outcome(advance(learner, ROWS[name], 90), 0) == end

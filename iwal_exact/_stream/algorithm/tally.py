@@ -89,9 +89,6 @@ class CostScale:
         return 0 if self.exact else n_rows * (len(self.costs.labels) - 1)
 
 
-Tariff = CostScale  # until the audits and experiments import the new name
-
-
 class Tally:
     """An oracle, and what turns its integers back into costs.
 
@@ -101,7 +98,6 @@ class Tally:
 
     def __init__(self, H: HypothesisClass, scale: CostScale, keep_rows: bool = False) -> None:
         self.oracle, self.scale = H.oracle(), scale
-        self.tariff = scale  # likewise
         if not scale.costs.plain:
             set_weight_unit(self.oracle, scale.unit)
         self.n_rows = 0

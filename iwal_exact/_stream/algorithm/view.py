@@ -29,9 +29,6 @@ class CachedRows:
         return self._values
 
 
-Table = CachedRows  # until the audits import the new name
-
-
 class Step:
     """The k-th row and what is known before it, as ``rule.probability_at(step)`` receives it.
 

@@ -1,0 +1,89 @@
+"""Labels for finding the best rule: where the guide is unsure, and the paper's gap is small."""
+
+import numpy as np
+
+from hypothesis_classes._driver import NO_CHALLENGER, Costs
+from hypothesis_classes._support import AnyArray, FloatArray, IntArray, progress_bar
+
+from ..draws import spread_positions
+from ..fit import Fit
+from ..quantize import relative_levels
+from ..tally import row_weight
+from .base import Aim, Plan
+
+FAR = 6  # gaps past this many times their scale count alike, so they need only a bound
+_NEAR_SHARE = 0.03  # of the rows, whose gaps set the scale of all
+_PROBED_ROWS = 500
+_ROWS_PER_TICK = 2**16
+_TEACHING_ROWS, _LEAST_TEACHING_ROWS = 0.4, 12  # per label so far: about two rounds' worth
+# Some draws go to any row, which bounds the weights. The first labels are the dearest to spare.
+_FIRST_UNIFORM, _LAST_UNIFORM, _LABELS_TO_LAST = 0.1, 0.2, 100
+
+
+def _margins(probabilities: AnyArray, costs: Costs | None) -> FloatArray:
+    """From 0, where the two cheapest predictions for a row are alike, to 1 where one is sure."""
+    expected = 1 - probabilities if costs is None else probabilities @ costs.matrix
+    least, second = np.full((2, len(expected)), np.inf)
+    for column in expected.T:
+        second = np.minimum(second, np.maximum(least, column))
+        least = np.minimum(least, column)
+    total = second + least
+    return np.asarray((second - least) / (total + 0.02 * total.mean() + 1e-300))
+
+
+def _teaching(margins: FloatArray, wanted: AnyArray, n_labels: int) -> FloatArray:
+    open_margins = margins[wanted]
+    rank = min(max(int(_TEACHING_ROWS * n_labels), _LEAST_TEACHING_ROWS), len(open_margins) - 1)
+    least = open_margins.min()
+    reach = max(np.partition(open_margins, rank)[rank] - least, 1e-3)
+    scores = np.exp(-2 * (margins - least).clip(min=0) / reach)
+    return np.asarray(scores / scores[wanted].mean())
+
+
+def gaps_of(fit: Fit) -> tuple[IntArray, int]:
+    """Each row's gap, exact up to `FAR` times the scale, and that scale."""
+    (rows, group), unit = fit.table.distinct, row_weight(fit.costs)
+    probed = rows[group[spread_positions(len(group), _PROBED_ROWS)]]
+    high = unit * max(len(group) // 500, 4)
+    while True:
+        gaps = fit.oracle.gaps(probed, high)
+        gaps = np.sort(gaps[gaps < NO_CHALLENGER])
+        scale = max(int(gaps[int(_NEAR_SHARE * len(gaps))]) if len(gaps) else 0, unit)
+        if scale < high:
+            break
+        high *= 4
+    parts = []
+    with progress_bar(len(rows), "gap") as bar:
+        for start in range(0, len(rows), _ROWS_PER_TICK):
+            parts.append(fit.oracle.gaps(rows[start : start + _ROWS_PER_TICK], FAR * scale))
+            bar.update(len(parts[-1]))
+    return np.concatenate(parts)[group], scale
+
+
+def learning_plan(fit: Fit, gaps: IntArray, scale: int) -> Plan:
+    """Half for the rows that teach the guide most, and half for those that decide between members.
+
+    Rows on which all members agree get nothing. Without skill, uniform draws are best.
+    """
+    disputed, n_labels = gaps < NO_CHALLENGER, len(fit.known.rows)
+    wanted = disputed.copy()
+    wanted[fit.known.rows] = False
+    if not (n_labels and wanted.any()):
+        return Plan(relative_levels(1.0 * disputed), 0.5)
+    guidance = fit.guidance
+    probabilities = guidance.probabilities if guidance.trust else guidance.soft_labels
+    margins = _margins(probabilities, None if fit.costs.plain else fit.costs)
+    deciding = (1 - margins) ** 3 / (1 + (gaps / scale).clip(max=FAR) ** 2) + 1e-12
+    aimed = (_teaching(margins, wanted, n_labels) + deciding / deciding[wanted].mean()) / 2
+    uniform = float(np.interp(n_labels, (0, _LABELS_TO_LAST), (_FIRST_UNIFORM, _LAST_UNIFORM)))
+    share = guidance.skill * (1 - uniform)
+    return Plan(relative_levels(disputed * (share * aimed + 1 - share)), uniform)
+
+
+class Learn(Aim):
+    """It has no end, but for a fully labelled pool."""
+
+    kind = "learn"
+
+    def plan(self) -> Plan:
+        return learning_plan(self.fit, *gaps_of(self.fit))

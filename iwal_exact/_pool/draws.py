@@ -1,0 +1,46 @@
+"""Drawing rows without replacement."""
+
+import numpy as np
+
+from hypothesis_classes._support import AnyArray, FloatArray, IntArray
+
+from .ledger import HELD, Change, Draw, Ledger, Round
+from .quantize import LEVELS, ONE
+
+DRAWING, GUIDING, RESAMPLING = range(3)
+
+
+def uniforms(seed: int, purpose: int, step: int, count: int) -> FloatArray:
+    """Draws from (0, 1) that depend on nothing else, from the output that NumPy keeps stable."""
+    source = np.random.PCG64(np.random.SeedSequence(seed, spawn_key=(2**31, purpose, step)))
+    return np.asarray(((source.random_raw(count) >> np.uint64(12)) + 0.5) * 2.0**-52)
+
+
+def spread_positions(n_rows: int, most: int) -> IntArray:
+    """Some positions all over a table, at no regular step that its order could share."""
+    return np.arange(n_rows) if n_rows <= most else (uniforms(0, 0, 0, most) * n_rows).astype(int)
+
+
+def draw(ledger: Ledger, levels: AnyArray, count: int, seed: int) -> Draw:
+    """Up to `count` unasked rows, each in turn in proportion to its score. 0 is never drawn.
+
+    They are the rows with the least keys Exp(1) / score.
+    """
+    left = np.flatnonzero(ledger.unasked & (levels > 0))
+    scores = LEVELS[levels[left]]
+    keys = -np.log(uniforms(seed, DRAWING, len(ledger.rows), len(left))) / scores
+    chosen = np.argpartition(keys, count)[:count] if count < len(left) else np.arange(len(left))
+    chosen = chosen[np.argsort(keys[chosen], kind="stable")]
+    drawn = scores[chosen]  # levels have few digits, so these sums are exact
+    return Draw(left[chosen], drawn / (scores.sum() - np.cumsum(drawn) + drawn))
+
+
+def held(ledger: Ledger, rows: IntArray, at_random: bool, seed: int) -> Change:
+    """The entry of rows whose labels the caller already has."""
+    if not at_random:
+        joins = bool(ledger.rounds) and ledger.rounds[-1].scores is None
+        return Change(round=None if joins else Round(HELD), draw=Draw(rows, np.zeros(len(rows))))
+    order = np.argsort(uniforms(seed, DRAWING, len(ledger.rows), len(rows)))
+    chances = 1 / (ledger.unasked.sum() - np.arange(len(rows)))
+    uniform = np.full(len(ledger.entry_of), ONE, np.uint8)
+    return Change(round=Round(HELD, uniform, 1.0), draw=Draw(rows[order], chances))

@@ -1,1 +1,0 @@
-"""Choosing among members that can be listed, and proving the choice."""

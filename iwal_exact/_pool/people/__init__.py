@@ -1,0 +1,1 @@
+"""Between a pool and the people who label it: ids, sheets and answers."""

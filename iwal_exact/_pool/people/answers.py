@@ -1,0 +1,178 @@
+"""Checking a caller's answers against the ledger, before anything changes."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from hypothesis_classes._data import (
+    is_blank,
+    is_column,
+    is_pandas,
+    keeps_long_numbers,
+    label_sequence,
+    object_array,
+    plain,
+    spelling,
+)
+from hypothesis_classes._support import AnyArray
+
+from ..ledger import ABANDONED, PENDING, Answers, Ledger
+from ..table import PoolTable
+
+Purpose: TypeAlias = Literal["tell", "correct", "add_labels", "discard", "retract"]
+UNSET: Any = type("Unset", (), {"__repr__": lambda _: "..."})()
+_MOST_FAULTS_SHOWN = 50
+_TELLING_RUN = 3  # this many keys in a row do not match a batch's ids by chance
+
+
+def _is_single(rows: Any) -> bool:
+    """Whether an argument is one key, such as a number, a text or a date."""
+    return isinstance(rows, str | bytes) or not (is_column(rows) or hasattr(rows, "__iter__"))
+
+
+class Checker:
+    """Gathers answers, and then raises one error that names every bad one."""
+
+    def __init__(self, table: PoolTable, ledger: Ledger, purpose: Purpose) -> None:
+        self._table, self._ids, self._ledger, self._purpose = table, table.ids, ledger, purpose
+        self._labels: dict[int, int] = {}
+        self._texts: dict[int, Any] = {}
+        self._faults: list[str] = []
+
+    def arguments(self, rows: Any, labels: Any, by_id: bool) -> Answers:
+        """The answers in a call's arguments. Without labels, `rows` maps each row to its own."""
+        if labels is UNSET and isinstance(rows, Mapping):
+            rows, labels = list(rows), list(rows.values())
+        elif labels is UNSET and is_pandas(rows, "Series"):
+            rows, labels = rows.index, rows.to_numpy(object)
+        elif labels is UNSET:
+            raise TypeError("give labels as well, or one mapping from each row to its label")
+        single = _is_single(rows) or self._is_one_id(rows)
+        keys = object_array([rows]) if single else label_sequence(rows, "rows")
+        if self._purpose in ("discard", "retract"):
+            cells = np.zeros(len(keys))
+        else:
+            cells = object_array([labels]) if single else label_sequence(labels, "labels")
+        if len(cells) != len(keys):
+            raise ValueError(f"labels has {len(cells)} entries for {len(keys)} rows")
+        if by_id or self._ids.are_meant(keys):
+            positions = np.array(list(self.rows_with(keys, cells, intact=True)), np.int64)
+        else:
+            positions = self._ids.positions(rows, keys)
+            self._refuse_a_batch_of_ids(positions)
+        if not self._faults and (positions >= 0).all():
+            self._ids.check_labels(rows, labels, positions)
+        for row, cell in zip(positions.tolist(), cells, strict=True):
+            if row >= 0:
+                self.take(row, cell)
+        if self._faults and not by_id and self._ids.look_like_positions:
+            self._faults[-1] += "\n  The rows were taken as positions; for ids pass by_id=True."
+        return self.finish()
+
+    def _is_one_id(self, rows: Any) -> bool:
+        has_ids = self._ids.values is not None and isinstance(self._ids.values[0], tuple)
+        return has_ids and isinstance(rows, tuple) and bool(self._ids.matcher.find(rows))
+
+    def _refuse_a_batch_of_ids(self, keys: AnyArray) -> None:
+        asked = self._ledger.rows
+        if len(keys) < _TELLING_RUN or not self._ids.look_like_positions:
+            return
+
+        def run_in(values: AnyArray) -> bool:
+            starts = np.flatnonzero(values == keys[0])
+            return any(np.array_equal(values[at : at + len(keys)], keys) for at in starts)
+
+        drawn = asked[self._ledger.chances > 0]
+        if run_in(self._ids.at(drawn)) and not run_in(drawn):
+            raise ValueError("rows holds a batch's ids, and not its positions: pass by_id=True")
+
+    def rows_with(self, ids: AnyArray, cells: AnyArray, intact: bool) -> Iterator[int]:
+        """The row with each id, or −1. A bad id matters only beside a label."""
+        matcher = self._ids.matcher
+        intact = intact or keeps_long_numbers(ids)
+        for place, (id, cell) in enumerate(zip(ids, cells, strict=True), 1):
+            found = [] if is_blank(id) else matcher.find(id, intact)
+            yield found[0] if len(found) == 1 else -1
+            if len(found) == 1 or is_blank(cell):
+                continue
+            if is_blank(id):
+                self._faults.append(f"answer number {place} has a label but no id")
+                continue
+            try:
+                matcher.index(id, "id", intact)
+            except ValueError as error:
+                self._faults.append(str(error))
+
+    def take(self, row: int, cell: Any) -> None:
+        """Check one row's label."""
+        entry = int(self._ledger.entry_of[row])
+        before = None if entry < 0 else int(self._ledger.labels[entry])
+        labelled = before is not None and before >= 0
+        if self._purpose == "discard":
+            if before not in (PENDING, ABANDONED):
+                self.fault(row, "it is not pending")
+            self._labels[row] = ABANDONED
+        elif self._purpose == "retract":
+            if before in (None, ABANDONED):
+                self.fault(row, "it has no label to take back")
+            self._labels[row] = PENDING
+        elif not is_blank(cell):
+            self._take_label(row, cell, before)
+        elif self._purpose == "correct" and labelled:
+            retract = self._ids.call("retract", row)
+            self.fault(row, f"the new label is blank; to take the old one back, {retract}")
+
+    def _take_label(self, row: int, cell: Any, before: int | None) -> None:
+        labels = self._table.H.labels
+        try:
+            label = labels.match(cell)
+        except ValueError as error:
+            self.fault(row, str(error))
+            return
+        is_text = label == len(self._table.H.classes)
+        shown = plain(cell) if is_text else labels.classes[label]
+        first_text = self._texts.setdefault(row, shown) if is_text else shown
+        if self._labels.setdefault(row, label) != label or spelling(first_text) != spelling(shown):
+            self.fault(row, "it is given two different labels")
+        elif self._purpose == "tell" and before is None:
+            advice = self._ids.call("add_labels", row, shown)
+            self.fault(row, f"it was never asked about; for a label that you hold, {advice}")
+        elif before is None or before < 0:
+            if self._purpose == "correct":
+                advice = self._ids.call("add_labels" if before is None else "tell", row, shown)
+                self.fault(row, f"it has no label to correct; {advice}")
+        elif self._purpose != "correct" and self._changes(row, before):
+            old = self._ledger.texts.get(row, labels.classes[before])
+            advice = self._ids.call("correct", row, shown)
+            self.fault(row, f"it has the label {old!r}; to change that, {advice}")
+
+    def _changes(self, row: int, before: int) -> bool:
+        if row in self._texts and row in self._ledger.texts:
+            return spelling(self._texts[row]) != spelling(self._ledger.texts[row])
+        return before != self._labels[row]
+
+    def fault(self, row: int, what: str) -> None:
+        """Note what is wrong with a row's answer."""
+        self._faults.append(f"{self._ids.name(row)}: {what}")
+
+    def finish(self, may_refuse_format: bool = True) -> Answers:
+        """The answers that change anything. A label that only we hold must not be refused."""
+        if count := len(self._faults):
+            head = f"{count:,} bad answer{'s' * (count > 1)}, so none was taken:"
+            more = [f"and {count - _MOST_FAULTS_SHOWN:,} more"] * (count > _MOST_FAULTS_SHOWN)
+            shown = self._faults[-_MOST_FAULTS_SHOWN:]
+            raise ValueError("\n  ".join([head, *shown, *more]))
+        ledger = self._ledger
+        new = {
+            row: label
+            for row, label in self._labels.items()
+            if (entry := ledger.entry_of[row]) < 0
+            or self._changes(row, int(ledger.labels[entry]))
+            or (row in self._texts and row not in ledger.texts)
+        }
+        if may_refuse_format and self._purpose in ("tell", "add_labels"):
+            given = np.array(list(self._labels.values()), np.int32)
+            self._table.H.labels.check_format(np.append(given, ledger.told), "this job")
+        texts = {row: text for row, text in self._texts.items() if row in new}
+        return Answers(np.array(list(new), np.int64), np.array(list(new.values()), np.int32), texts)

@@ -1,0 +1,220 @@
+"""A row's names: its position, the caller's id, and perhaps an entry in X's own index.
+
+An argument is taken as positions or as ids, as the call says. Where its own name or index shows
+that it was meant the other way, it is refused.
+"""
+
+import contextlib
+from collections.abc import Hashable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from hypothesis_classes._data import (
+    Matcher,
+    Rows,
+    is_blank,
+    is_pandas,
+    label_sequence,
+    plain,
+    spelling,
+)
+from hypothesis_classes._support import AnyArray, IntArray
+
+
+def _index_of(value: Any) -> Any:
+    return value.index if is_pandas(value, "Series") or is_pandas(value, "DataFrame") else None
+
+
+def _counts_from_zero(index: Any) -> bool:
+    return bool(index.dtype.kind in "iu" and np.array_equal(index, np.arange(len(index))))
+
+
+def _reorders(index: list[Any], names: list[Any]) -> bool:
+    return index != names and set(index) == set(names)
+
+
+def column_of(rows: Rows, name: Hashable) -> int | None:
+    """The place of the one column that a name may mean."""
+    names = rows.names or ()
+    found = [names.index(name)] if name in names else Matcher(names).find(name)
+    if len(found) > 1 or names.count(name) > 1:
+        raise ValueError(f"more than one column may be {name!r}: rename or drop the others")
+    return found[0] if found else None
+
+
+class RowIds:
+    """The ids of a table's rows.
+
+    Attributes
+    ----------
+    values : ndarray, or None where rows go by their positions
+    column
+        The name of the column of X that holds them, if one does.
+    index
+        X's own pandas index, unless that only counts the rows.
+    """
+
+    def __init__(
+        self, n_rows: int, values: AnyArray | None, column: Hashable | None, index: Any
+    ) -> None:
+        self._n_rows, self.values, self.column = n_rows, values, column
+        self.index = None if index is None or _counts_from_zero(index) else index
+
+    @classmethod
+    def of(cls, ids: Any, rows: Rows, index: Any) -> "RowIds":
+        """Those that a caller gave: a sequence, the name of a column, or None."""
+        positions, column = cls(len(rows), None, None, index), None
+        if ids is None:
+            return positions
+        if isinstance(ids, str):
+            if (place := column_of(rows, ids)) is None:
+                raise ValueError(f"ids names the column {ids!r}, which X does not have")
+            column, ids = (rows.names or ())[place], rows.columns()[place].cells()
+        values = np.array(label_sequence(ids, "ids"))
+        if len(values) != len(rows):
+            raise ValueError(f"ids has {len(values)} entries, but X has {len(rows)} rows")
+        positions.check_order(ids, "ids")
+        seen: dict[Any, int] = {}
+        for row, id in enumerate(values.tolist()):
+            if is_blank(id):
+                raise ValueError(f"ids has no id for row {row}")
+            if seen.setdefault(id, row) != row:
+                raise ValueError(f"ids must be distinct, but rows {seen[id]} and {row} have {id!r}")
+        name = getattr(ids, "name", None)
+        if name is not None and name in (rows.names or ()):
+            cells = rows.columns()[(rows.names or ()).index(name)].cells()
+            column = name if cells.tolist() == values.tolist() else None
+        return cls(len(rows), values, column, index)
+
+    def at(self, rows: IntArray) -> AnyArray:
+        """The ids of some rows."""
+        return rows.copy() if self.values is None else self.values[rows]
+
+    def name(self, row: int) -> str:
+        """How a message names a row."""
+        if self.values is None:
+            return f"position {row}"
+        return f"id {plain(self.values[row])!r} (position {row})"
+
+    def call(self, method: str, row: int, *others: Any) -> str:
+        """The call that a message advises for a row."""
+        key = row if self.values is None else self.values[row]
+        words = [repr(plain(each)) for each in (key, *others)]
+        return f"{method}({', '.join(words + ['by_id=True'] * (self.values is not None))})"
+
+    @cached_property
+    def matcher(self) -> Matcher:
+        """Finds rows by their ids as typed."""
+        return Matcher(np.arange(self._n_rows) if self.values is None else self.values)
+
+    @cached_property
+    def look_like_positions(self) -> bool:
+        """Whether they are numbers, but not the positions themselves."""
+        if self.values is None or (listed := self.values.tolist()) == list(range(self._n_rows)):
+            return False
+        return any(type(plain(id)) in (int, float) for id in listed)
+
+    def are_meant(self, keys: AnyArray) -> bool:
+        """Whether some keys can only be ids, as text can."""
+        if self.values is None or keys.dtype.kind in "biuf" or not len(keys):
+            return False
+        return not any(isinstance(plain(key), int | float) for key in keys)
+
+    def positions(self, given: Any, keys: AnyArray) -> IntArray:
+        """The `keys` of an argument as positions."""
+        name = getattr(given, "name", None)
+        word = spelling(name).rstrip("_") if isinstance(spelling(name), str) else None  # type: ignore[attr-defined]
+        if self.look_like_positions and name is not None and (name == self.column or word == "id"):
+            raise ValueError(
+                f"rows is named {name!r}, so it holds ids and not positions: pass by_id=True"
+            )
+        if word == "k":
+            raise ValueError("rows is named 'k', which counts from 1: pass sample.id, by_id=True")
+        advice = "; for ids pass by_id=True" * (self.values is not None)
+        for key in keys.tolist() if keys.dtype.kind not in "iu" else ():
+            if type(plain(key)) is not int:
+                raise TypeError(
+                    f"rows must be positions in X, such as batch.rows; got {key!r}{advice}"
+                )
+        if len(outside := keys[(keys < 0) | (keys >= self._n_rows)] if len(keys) else keys):
+            raise ValueError(
+                f"rows holds {outside[0]}, but X has the positions 0 to {self._n_rows - 1}{advice}"
+            )
+        rows = keys.astype(np.int64)
+        from_index = is_pandas(given, "Index") or (
+            self.index is not None and name is not None and name == self.index.name
+        )
+        if from_index and (self._elsewhere_in_index(rows) or self._indexes_ids(given, rows)):
+            raise ValueError(
+                "rows is an index, whose entries name other rows of X than these positions do: "
+                "pass X.index.get_indexer(rows), or rows.to_numpy() if they are positions" + advice
+            )
+        return rows
+
+    def _indexes_ids(self, given: Any, rows: IntArray) -> bool:
+        """Whether an index holds only ids, where it cannot have come from X's own."""
+        if not self.look_like_positions or is_pandas(given, "RangeIndex") or given.name is None:
+            return False
+        return all(self.matcher.find(row) for row in rows.tolist())
+
+    def _elsewhere_in_index(self, rows: IntArray) -> bool:
+        """Whether X's index has all these numbers, but not at these positions."""
+        if self.index is None or self.index.dtype.kind not in "iuf":
+            return False
+        return bool(np.isin(rows, self.index).all() and (self.index[rows] != rows).any())
+
+    def check_labels(self, given: Any, labels: Any, rows: IntArray) -> None:
+        """Refuse labels whose own index says that they belong to other rows."""
+        index, beside = _index_of(labels), _index_of(given)
+        if index is None or is_pandas(index, "MultiIndex"):
+            return
+        entries = index.tolist()
+        names = [] if self.values is None else [self.values[rows].tolist()]
+        names += [] if self.index is None else [self.index[rows].tolist()]
+        if beside is not None and entries == beside.tolist():  # two columns of one table
+            return
+        if entries in names or (is_pandas(index, "RangeIndex") and _counts_from_zero(index)):
+            return
+        if entries == rows.tolist():
+            named_as_ids = index.name is not None and self._indexes_ids(index, rows)
+            if not (self._elsewhere_in_index(rows) or named_as_ids):
+                return
+            raise ValueError(
+                "labels seems to have been looked up by position in an index that names other "
+                "rows: use labels.iloc[rows], or labels.to_numpy() if the order is right"
+            )
+        if _counts_from_zero(index):
+            return
+        orders = [rows.tolist(), *names, *([] if beside is None else [beside.tolist()])]
+        if any(_reorders(entries, order) for order in orders) or self._names_rows(index):
+            raise ValueError(
+                "the index of labels holds other rows, or these in another order: pass "
+                "labels.index as the rows, or labels.to_numpy() to match them as they stand"
+            )
+
+    def _names_rows(self, index: Any) -> bool:
+        """Whether an index plainly holds ids, or entries of X's index."""
+        if index.dtype.kind in "iu" and index.name is None:
+            return False
+        with contextlib.suppress(TypeError):
+            if self.index is not None and index.isin(self.index).all():
+                return True
+        return self.values is not None and all(map(self.matcher.find, index))
+
+    def check_order(self, values: Any, name: str) -> None:
+        """Refuse something for each row of X, if its index lists those rows in another order."""
+        if (index := _index_of(values)) is None or len(index) != self._n_rows:
+            return
+        orders = [each.tolist() for each in (self.index, self.values) if each is not None]
+        if self.index is None:
+            orders.append(list(range(self._n_rows)))
+        fresh = is_pandas(index, "RangeIndex") and _counts_from_zero(index)
+        if (entries := index.tolist()) in orders or (fresh and self.index is None):
+            return
+        if any(_reorders(entries, order) for order in orders):
+            raise ValueError(
+                f"the index of {name} holds the rows of X in another order: put it in X's order "
+                f"with .loc, or pass {name}.to_numpy() to match it as it stands"
+            )

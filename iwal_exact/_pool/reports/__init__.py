@@ -1,0 +1,1 @@
+"""What a pool can say: estimates, its history and the leaderboard."""

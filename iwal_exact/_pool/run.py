@@ -1,0 +1,112 @@
+"""Driving a pool from a source of labels, in growing rounds."""
+
+import functools
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from hypothesis_classes._data import is_pandas, plain
+from hypothesis_classes._support import IntArray, progress_bar
+
+from .._labels.result import RunResult
+from .._labels.source import LabelSource
+from .job import Job
+from .ledger import ABANDONED, PENDING, Answers
+from .people.answers import Checker
+
+
+def _look_up(job: Job, labels: Any, row: int) -> Any:
+    id = plain(job.table.ids.at(np.array([row]))[0])
+    if callable(labels):
+        return labels(id)
+    if id not in labels:
+        raise ValueError(f"labels has no entry for {job.table.ids.name(row)}, which is asked about")
+    return labels.loc[id] if is_pandas(labels, "Series") else labels[id]
+
+
+def _source(job: Job, labels: Any, by_id: bool) -> LabelSource:
+    table, ids = job.table, job.table.ids
+    if isinstance(labels, Mapping) and not by_id and ids.values is not None:
+        # Keys that are all ids mean ids, unless they are all positions too.
+        keys = set(labels)
+        by_id = keys <= set(ids.values.tolist()) and not keys <= set(range(len(table)))
+    if by_id and not (
+        callable(labels) or isinstance(labels, Mapping) or is_pandas(labels, "Series")
+    ):
+        raise TypeError("with by_id, labels must be a mapping, a Series or a function of the id")
+    if by_id:
+        labels = functools.partial(_look_up, job, labels)
+    ids.check_order(labels, "labels")
+    return LabelSource(labels, len(table), table.H.labels)
+
+
+def _keep(job: Job, row: int, _index: int, label: Any) -> None:
+    with job.lock:
+        checker = Checker(job.table, job.ledger, "tell")
+        checker.take(row, label)
+        job.tell(checker.finish(may_refuse_format=False))
+
+
+def _tell_at_hand(job: Job, source: LabelSource, rows: IntArray) -> IntArray:
+    """Take the labels that are in memory and plain, and return the other rows."""
+    found = source.at_hand(rows, len(rows))
+    is_plain = (found >= 0) & (found < len(job.table.H.classes))
+    job.tell(Answers(rows[is_plain], found[is_plain]))
+    return np.asarray(rows[~is_plain])
+
+
+def _obstacle(job: Job) -> str:
+    """Why no row is left that would bring the aim nearer."""
+    if abandoned := int((job.ledger.labels == ABANDONED).sum()):
+        return (
+            f"{abandoned:,} discarded row{'s' * (abandoned > 1)} must count as the worst case; "
+            "tell their labels, or aim lower"
+        )
+    return "no row is left whose label would help"
+
+
+def progress_text(job: Job) -> str:
+    """Where the aim stands, in a few words."""
+    aim = job.aim
+    if aim.goal is None:
+        return ""
+    needed = aim.labels_needed
+    return aim.status + ("" if aim.done or needed is None else f", about {needed:,} more labels")
+
+
+def run(job: Job, labels: Any, budget: int | None, by_id: bool) -> RunResult:
+    """Label the pending rows, then new ones, until the budget is spent or the aim is reached."""
+    source, ledger, size = _source(job, labels, by_id), job.ledger, len(job.table)
+    most = size if budget is None else min(budget, size)
+    with job.turn, progress_bar(most, "label", ledger.n_labels) as bar:
+        before = ledger.by_row() >= 0
+        while (wanted := most - ledger.n_labels) > 0:
+            with job.lock:
+                if job.aim.done:
+                    break
+                rows = ledger.pending[:wanted]
+                if not len(rows):
+                    bar.set_status(progress_text(job))
+                    rows = job.ask(min(job.aim.round_size(), wanted))
+                if not len(rows):
+                    break
+                rows = _tell_at_hand(job, source, rows)
+            for row in rows.tolist():  # the lock is free, so the function may read
+                if ledger.labels[ledger.entry_of[row]] == PENDING and ledger.n_labels < most:
+                    source.receive(row, functools.partial(_keep, job, row))
+            bar.update(ledger.n_labels - bar.n)
+        with job.lock:
+            job.record(None)
+            aim, spent = job.aim, most <= ledger.n_labels < size
+            if aim.goal is not None and aim.done:
+                reason, spent = f"it was done: {aim.status}", False
+            else:
+                reason = "the budget was spent" if spent else "no useful row was left"
+            if aim.goal is not None and not aim.done:
+                reason = f"it stopped short of {aim.goal}, since "
+                reason += "the budget was spent" if spent else _obstacle(job)
+                if not spent:
+                    warnings.warn(f"run: {reason}", stacklevel=4)
+            return RunResult((ledger.by_row() >= 0) & ~before, stopped=spent, reason=reason)

@@ -1,0 +1,91 @@
+"""The guide for a table, and its experts."""
+
+import numpy as np
+import pytest
+from sklearn.dummy import DummyClassifier
+from sklearn.ensemble import ExtraTreesClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import KNeighborsClassifier
+
+from hypothesis_classes import Grid, Stumps, Trees
+from iwal_exact import PoolLearner
+from iwal_exact._pool.guides import experts
+from iwal_exact._pool.guides.features import Features, features_of
+from iwal_exact._pool.guides.regression import Regression
+from iwal_exact._pool.ledger import Known
+from tests.pool.aims.test_learn import GRID, NOISY, ROWS
+from tests.pool.jobs import N, X, Y, new_pool
+
+
+def test_no_expert_sees_a_rows_own_label(monkeypatch):
+    """On pure noise each would otherwise be right far more often than half the time."""
+    monkeypatch.setattr(experts, "_ROWS_IN_CACHE", 70)
+    pool = new_pool()
+    noise = np.random.default_rng(0).integers(2, size=N).astype(np.int32)
+    known, guide = Known(np.arange(N), noise, np.ones(N)), pool._job.guide
+    numbers = PoolLearner(
+        Stumps(Grid([[0.5]]), [0, 1]), np.arange(N), guide=ExtraTreesClassifier(3)
+    )
+    table, costs = pool._job.table, pool._job.costs
+    opinions = [expert(known) for expert in (*guide.proper, *numbers._job.guide.proper)]
+    opinions += [experts.frequencies(table, known), experts.own_minimisers(table, costs, known)[0]]
+    for opinion in opinions:
+        assert np.mean(opinion.argmax(axis=1) == noise) < 0.58
+
+
+def test_the_left_out_logits_are_close_to_those_of_refitting():
+    codes = np.random.default_rng(0).integers(9, size=(12, 80)).astype(np.uint16)
+    labels = (codes[0] + codes[1] > 8).astype(np.int32)
+    linear, rows = Regression(Features(codes, np.ones(12, bool)), 2), np.arange(80)
+    left_out = linear(Known(rows, labels, np.ones(80)))[:, 1]
+    others = [np.delete(rows, row) for row in rows]
+    refitted = [linear(Known(o, labels[o], np.ones(79)))[row, 1] for row, o in enumerate(others)]
+    assert np.abs(left_out - refitted).max() < 0.05
+
+
+def test_the_guide_reads_text_dates_and_gaps():
+    codes, ordered = features_of(new_pool()._job.table)
+    assert ordered.tolist() == [True, False, True]
+    assert (codes[0] == codes[0].max()).tolist() == X.age.isna().tolist()
+    assert (np.diff(codes[2][np.argsort(X.day)].astype(int)) >= 0).all()
+
+
+@pytest.mark.parametrize(
+    "guide", [LogisticRegression(), KNeighborsClassifier(25), ExtraTreesClassifier(3)]
+)
+def test_a_callers_guide_is_seeded_and_left_unfitted(guide):
+    names = np.array(["c", "a", "b"])
+    pools = [PoolLearner(Trees(GRID, names), ROWS, seed=4, guide=guide) for _ in range(2)]
+    for pool in pools:
+        pool.run(names[NOISY], 20)
+    assert pools[0].sample.k.tolist() == pools[1].sample.k.tolist()
+    assert not hasattr(guide, "classes_")
+
+
+def test_every_block_of_a_large_pool_is_predicted(monkeypatch):
+    monkeypatch.setattr(experts, "_ROWS_IN_CACHE", 70)
+    labels = (X.age > 45).to_numpy(np.int32)
+    known = Known(np.arange(0, N, 2), labels[::2], np.ones(N // 2))
+    votes = experts.random_forest(features_of(new_pool()._job.table), 2, 0, known)
+    assert np.mean(votes.argmax(axis=1) == labels) > 0.9
+    assert votes[1::2].sum(axis=1) == pytest.approx(80, abs=0.01)
+
+
+def test_a_guide_that_fails_later_sits_the_round_out():
+    class Fragile(DummyClassifier):
+        def fit(self, X, y):
+            if len(y) > 8:
+                raise RuntimeError("too many")
+            return super().fit(X, y)
+
+    pool = new_pool(guide=Fragile())
+    with pytest.warns(UserWarning, match="sits this round out: too many"):
+        pool.run(Y, 30)
+    assert pool.n_labels == 30
+
+
+def test_a_guide_learns_the_callers_own_float_labels():
+    guide = LogisticRegression(class_weight={-1.0: 1, 1.0: 5})
+    pool = PoolLearner(Trees(GRID, [-1.0, 1.0]), ROWS, seed=0, guide=guide)
+    pool.run(np.where(ROWS[:, 0] > 1, 1.0, -1.0), 30)
+    assert pool.predict([[0, 0], [3, 0]]).tolist() == [-1, 1]
