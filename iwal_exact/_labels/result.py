@@ -1,6 +1,6 @@
 """What `run` hands back."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from hypothesis_classes._support import BoolArray, FloatArray
 
@@ -23,8 +23,8 @@ class RunResult:
     """
 
     queried: BoolArray
-    gap: FloatArray | None = field(default=None, repr=False)
-    probability: FloatArray | None = field(default=None, repr=False)
+    gap: FloatArray | None = None
+    probability: FloatArray | None = None
     stopped: bool = False
     exact: bool = True
     reason: str | None = None
@@ -33,6 +33,9 @@ class RunResult:
     def n_rows(self) -> int:
         """How many rows were consumed."""
         return len(self.queried)
+
+    def __repr__(self) -> str:
+        return f"RunResult({self})"
 
     def __str__(self) -> str:
         reason = self.reason or "the budget was spent" * self.stopped

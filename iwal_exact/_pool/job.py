@@ -13,14 +13,14 @@ from hypothesis_classes._support import AnyArray, Codes, HeldInterrupt, IntArray
 from .aims import AIMS
 from .aims.base import Aim
 from .draws import draw, held
+from .estimates.estimator import Estimator, Model
+from .estimates.weights import Weights
 from .fit import Fit
 from .guides.guidance import Guide
 from .guides.mixture import Mixture
 from .guides.voting import Voting
 from .ledger import AimRecord, Answers, Change, Ledger, Milestone, Round
 from .quantize import packed_probabilities
-from .reports.estimates import Estimator, Model
-from .reports.weights import Weights
 from .table import PoolTable
 
 # A round's record has an entry for every row, so small batches share a round until the labels

@@ -22,13 +22,13 @@ from hypothesis_classes._support import (
 from .._intervals.estimate import Estimate, checked_confidence
 from .._labels.result import RunResult
 from .._labels.sample import Sample
+from .estimates.estimator import Model
 from .guides.mixture import checked_guide
 from .job import Job, Settings
 from .ledger import AimRecord, Answers, Ledger
 from .people.answers import UNSET, Checker, Purpose
 from .people.batch import PoolBatch
 from .people.sheet import sheet_answers
-from .reports.estimates import Model
 from .reports.excess import excess
 from .reports.history import history
 from .reports.leaderboard import leaderboard
@@ -94,7 +94,8 @@ class PoolLearner:
     >>> from hypothesis_classes import Grid, Stumps
     >>> X = np.arange(1000)[:, None]
     >>> pool = PoolLearner(Stumps(Grid.from_data(X, 10), [False, True]), X, seed=0)
-    >>> pool.run(X[:, 0] >= 300, budget=50)
+    >>> print(pool.run(X[:, 0] >= 300, budget=50))
+    asked for 50 labels in 1,000 rows, then the budget was spent
     >>> print(pool.hypothesis)
     if x[0] <= 299 then False else True
     """

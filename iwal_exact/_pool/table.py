@@ -11,7 +11,7 @@ from hypothesis_classes._data import Layout, Rows, collected, is_missing, is_pan
 from hypothesis_classes._driver import ClassInterface, Listed, predicted_indices
 from hypothesis_classes._support import AnyArray, BoolArray, Codes, IntArray, require_memory
 
-from .people.ids import RowIds
+from .ids import RowIds
 from .votes import Votes, listed_members, votes_of
 
 ELSE = -1  # among a row's choices: any label that no member gives it

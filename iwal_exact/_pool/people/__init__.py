@@ -1,1 +1,1 @@
-"""Between a pool and the people who label it: ids, sheets and answers."""
+"""Between a pool and the people who label it: batches, sheets and answers."""

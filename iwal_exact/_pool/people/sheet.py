@@ -21,11 +21,11 @@ from hypothesis_classes._data import (
 )
 from hypothesis_classes._support import AnyArray, IntArray
 
+from ..ids import column_of
 from ..ledger import Answers, Ledger
 from ..table import PoolTable
 from .answers import Checker
 from .batch import own_column
-from .ids import column_of
 
 
 def _place(table: PoolTable, sheet: Rows, given: Hashable | None, argument: str) -> int:

@@ -1,1 +1,1 @@
-"""What a pool can say: estimates, its history and the leaderboard."""
+"""What a pool can say of its rule: its history, its excess and the leaderboard."""

@@ -11,9 +11,9 @@ from ..._intervals.estimate import Estimate
 from ..._intervals.totals import effective_size
 from ..aims.listed.aim import CompareMembers
 from ..draws import RESAMPLING, uniforms
+from ..estimates.estimator import Model
 from ..job import Job
 from ..tally import best_found, oracle_on, row_weight
-from .estimates import Model
 
 _RESAMPLES = 20
 _CONFIDENCE = 0.9

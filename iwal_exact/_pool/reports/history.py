@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING, Any
 
+from ..estimates.estimator import Estimator, Model
+from ..estimates.weights import Weights
 from ..job import Job
 from ..ledger import Milestone
-from .estimates import Estimator, Model
-from .weights import Weights
 
 if TYPE_CHECKING:
     import pandas as pd

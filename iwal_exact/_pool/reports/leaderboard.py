@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ..estimates.estimator import Model
 from ..job import Job
-from .estimates import Model
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -10,8 +10,8 @@ from hypothesis_classes._data import plain
 from ..._storage.keeper import Stored
 from ..._storage.schema import checked
 from ..._storage.values import Codec
+from ..ids import RowIds
 from ..ledger import Answers, Ledger
-from ..people.ids import RowIds
 from .forms import change_of
 from .schema import ChangeForm
 

@@ -19,9 +19,9 @@ from ..._storage.schema import checked
 from ..._storage.values import Codec
 from ..digests import cells_digest, codes_digest
 from ..draws import held
+from ..ids import RowIds, column_of
 from ..job import Job, Settings
 from ..ledger import Answers, Change, Ledger
-from ..people.ids import RowIds, column_of
 from ..table import PoolTable
 from . import format_4
 from .checkpoint import PoolFiles, guide_form

@@ -51,6 +51,8 @@ def _worth_for_proving(standings: Standings) -> FloatArray:
 def _is_stalled(standings: Standings) -> bool:
     """Whether every row that the proof still needs is pending or abandoned."""
     votes = standings.votes
+    if standings.ledger.n_labels == len(standings.ledger.rows):
+        return False
     left = votes.totals(standings.apart & standings.ledger.unasked[votes.row_of])
     return not left[~standings.certificate.beaten].any()
 

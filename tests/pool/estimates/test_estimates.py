@@ -6,9 +6,9 @@ import pytest
 from hypothesis_classes import Candidates
 from iwal_exact import PoolLearner
 from iwal_exact._pool.draws import draw, held
+from iwal_exact._pool.estimates.weights import Weights
 from iwal_exact._pool.ledger import Answers, Change, Ledger, Round
 from iwal_exact._pool.quantize import to_level
-from iwal_exact._pool.reports.weights import Weights
 from tests.pool.jobs import N, X, Y, new_pool
 
 MODEL = np.where(X.age > 50, "yes", "no")

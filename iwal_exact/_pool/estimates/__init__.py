@@ -1,0 +1,1 @@
+"""From a ledger to the arrays that an interval is made of."""
