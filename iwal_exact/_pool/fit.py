@@ -15,6 +15,7 @@ from hypothesis_classes import Hypothesis, Oracle
 from hypothesis_classes._driver import Costs, losses_in
 from hypothesis_classes._support import FloatArray, IntArray
 
+from .gaps import scaled_gaps
 from .guides.guidance import Guidance, Guide
 from .guides.voting import vote_chances
 from .ledger import Known, Ledger
@@ -78,3 +79,8 @@ class Fit:
         """The exact minimiser of the tally."""
         with losses_in(Fraction(1, 1 if self.ledger.complete else row_weight(self.costs))):
             return self.oracle.best().hypothesis
+
+    @cached_property
+    def gaps(self) -> tuple[IntArray, int]:
+        """Each row's gap on the tally, and the scale of the small ones."""
+        return scaled_gaps(self.table, self.oracle, row_weight(self.costs))

@@ -3,18 +3,13 @@
 import numpy as np
 
 from hypothesis_classes._driver import NO_CHALLENGER, Costs
-from hypothesis_classes._support import AnyArray, FloatArray, IntArray, progress_bar
+from hypothesis_classes._support import AnyArray, FloatArray, IntArray
 
-from ..draws import spread_positions
 from ..fit import Fit
+from ..gaps import FAR
 from ..quantize import relative_levels
-from ..tally import row_weight
 from .base import Aim, Plan
 
-FAR = 6  # gaps past this many times their scale count alike, so they need only a bound
-_NEAR_SHARE = 0.03  # of the rows, whose gaps set the scale of all
-_PROBED_ROWS = 500
-_ROWS_PER_TICK = 2**16
 _TEACHING_ROWS, _LEAST_TEACHING_ROWS = 0.4, 12  # per label so far: about two rounds' worth
 # Some draws go to any row, which bounds the weights. The first labels are the dearest to spare.
 _FIRST_UNIFORM, _LAST_UNIFORM, _LABELS_TO_LAST = 0.1, 0.2, 100
@@ -38,26 +33,6 @@ def _teaching(margins: FloatArray, wanted: AnyArray, n_labels: int) -> FloatArra
     reach = max(np.partition(open_margins, rank)[rank] - least, 1e-3)
     scores = np.exp(-2 * (margins - least).clip(min=0) / reach)
     return np.asarray(scores / scores[wanted].mean())
-
-
-def gaps_of(fit: Fit) -> tuple[IntArray, int]:
-    """Each row's gap, exact up to `FAR` times the scale, and that scale."""
-    (rows, group), unit = fit.table.distinct, row_weight(fit.costs)
-    probed = rows[group[spread_positions(len(group), _PROBED_ROWS)]]
-    high = unit * max(len(group) // 500, 4)
-    while True:
-        gaps = fit.oracle.gaps(probed, high)
-        gaps = np.sort(gaps[gaps < NO_CHALLENGER])
-        scale = max(int(gaps[int(_NEAR_SHARE * len(gaps))]) if len(gaps) else 0, unit)
-        if scale < high:
-            break
-        high *= 4
-    parts = []
-    with progress_bar(len(rows), "gap") as bar:
-        for start in range(0, len(rows), _ROWS_PER_TICK):
-            parts.append(fit.oracle.gaps(rows[start : start + _ROWS_PER_TICK], FAR * scale))
-            bar.update(len(parts[-1]))
-    return np.concatenate(parts)[group], scale
 
 
 def learning_plan(fit: Fit, gaps: IntArray, scale: int) -> Plan:
@@ -86,4 +61,4 @@ class Learn(Aim):
     kind = "learn"
 
     def plan(self) -> Plan:
-        return learning_plan(self.fit, *gaps_of(self.fit))
+        return learning_plan(self.fit, *self.fit.gaps)

@@ -34,9 +34,13 @@ def ledger_state(job: Job, codec: Any) -> dict[str, Any]:
 
 
 class PoolFiles:
-    """Saves a job, and records its changes while it has a journal."""
+    """Saves a job, and records its changes while it has a journal.
 
-    def __init__(self, job: Job) -> None:
+    `source` is any JSON object that says where X came from. Checkpoints keep it.
+    """
+
+    def __init__(self, job: Job, source: dict[str, Any] | None = None) -> None:
+        self.source = source
         self._job, self.keeper = job, Keeper(self._describe, self._lacking)
         self._codec = parts.codec_for(job.table.H)
         job.record = self._record
@@ -67,7 +71,8 @@ class PoolFiles:
             self._codec.check(text)
 
     def _describe(self) -> tuple[int, dict[str, Any]]:
-        return NEWEST_FORMAT, self._unchanging | ledger_state(self._job, self._codec)
+        changing = {"source": self.source, **ledger_state(self._job, self._codec)}
+        return NEWEST_FORMAT, self._unchanging | changing
 
     def _record(self, change: Change | None) -> None:
         if change is None:

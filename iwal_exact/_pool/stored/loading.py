@@ -164,7 +164,7 @@ def load_job(
         replay(_journal(stored, codec, ledger, verify), ledger, table)
         settings = Settings(saved["seed"], guide, costs, saved["confidence"], progress)
         job = _checked_job(table, settings, ledger)
-    files = PoolFiles(job)
+    files = PoolFiles(job, saved.get("source"))
     files.keeper.resume(stored)
     return job, files
 

@@ -4,7 +4,7 @@ The fields of a change are those of the records in `ledger.py`. An `Array` is it
 and its bytes, deflated and in base64.
 """
 
-from typing import Annotated, Literal, NotRequired, TypeAlias, TypedDict
+from typing import Annotated, Any, Literal, NotRequired, TypeAlias, TypedDict
 
 import msgspec
 
@@ -73,6 +73,7 @@ Checkpoint = TypedDict(
         "table": TableForm,
         "ids": Value,  # an array, or None
         "id_column": Value,  # the name of the column of X that holds them, or None
+        "source": dict[str, Any] | None,  # where the command found X, and how it read it
         "seed": Count,
         "guide": str | None,  # "auto", or how a caller's classifier prints
         "costs": Value,  # {(true, predicted): cost}, or None

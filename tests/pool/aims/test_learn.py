@@ -8,7 +8,7 @@ from sklearn.dummy import DummyClassifier
 
 from hypothesis_classes import Boxes, Grid, Halfspaces, Intervals, RuleLists, Stumps, Trees
 from iwal_exact import PoolLearner
-from iwal_exact._pool.aims import learn
+from iwal_exact._pool.gaps import FAR
 from tests.naive import simple_classes, trees
 
 COLUMNS = [("<=", [0, 1, 2]), ("<=", [1, 2])]
@@ -46,8 +46,8 @@ def test_each_round_has_the_exact_minimiser_and_gaps_of_its_tally(H, members, co
         own = pool.predict(ROWS)
         assert gains[group[first], own[first]].sum() == gained.max()
         true = np.where(predictions != own, gained.max() - gained[:, None], 2**62).min(axis=0)
-        gaps, scale = learn.gaps_of(fit)
-        high = learn.FAR * scale
+        gaps, scale = fit.gaps
+        high = FAR * scale
         assert gaps.clip(max=high).tolist() == true.clip(max=high).tolist()
 
 
