@@ -21,9 +21,10 @@ from .._support.types import AnyArray
 from ..cpsat._formulation import SAT_WITNESSES, Formulation
 from ..cpsat._parts import new_flags
 from ..cpsat._sat import SatSolver
+from .marking import require_marks_room
 from .oracle import ChainOracle, suits_chains
 from .plan import MOST_SECONDS, SearchPlan
-from .search import SearchSolver, require_marks_room
+from .search import SearchSolver
 
 if TYPE_CHECKING:
     from ortools.sat.python.cp_model import CpModel, IntVar

@@ -11,10 +11,10 @@ from .._core.oracle import DeadlinePassedError
 from .._data.grid import Grid
 from .._engine.question import Answer, Deadline, Found, Question, Solver
 from .._engine.sample import MergedSample
-from .._support.checks import require_memory
 from .._support.types import AnyArray, Codes, IntArray
 from . import cell_kernels as kernels
 from .cell_kernels import AVOIDED, BASE, BELOW, CELLS, FOUND_SIZE, WORK
+from .marking import new_marking
 from .plan import SearchPlan
 from .rivals import Rivals
 from .set_kernels import Link, Tables, scan, sweep
@@ -22,7 +22,6 @@ from .shortlist import Draft, Shortlist
 
 # Simple operations between two looks at the clock and at Ctrl-C.
 _WORK_PER_CALL = 3 * 10**7
-_CELLS_PER_BLOCK = 2**20
 # Rows times tests in one sweep for rivals, at three bytes each.
 _CELLS_PER_SWEEP = 2**24
 
@@ -51,37 +50,11 @@ def _new_link(plan: SearchPlan, base: int, avoided: int, fails: AnyArray, enough
     return Link(*steps, state, *views, tests, fails, avoided, enough, base, others, boxes)
 
 
-def _blocks(n_rows: int, n_tests: int, deadline: Deadline) -> Iterator[slice]:
-    """The rows in pieces, with a look at the clock before each."""
-    step = _CELLS_PER_BLOCK // max(n_tests, 1) + 1
-    for start in range(0, n_rows, step):
-        deadline.check()
-        yield slice(start, start + step)
-
-
-def require_marks_room(n_rows: int, n_tests: int) -> None:
-    """Refuse a sweep whose byte for each distinct row and test would not fit."""
-    require_memory(n_rows * n_tests, "the rows × tests matrix", "use fewer bins or rows")
-
-
-def _new_marks(grid: Grid, rows: Codes, deadline: Deadline) -> tuple[AnyArray, AnyArray]:
-    """The `marks` and `marks_passing` of `Tables`."""
-    require_marks_room(len(rows), len(grid))
-    marks, n_passing = np.empty((len(rows), len(grid)), np.int8), np.zeros(len(grid), np.int64)
-    for block in _blocks(*marks.shape, deadline):
-        marks[block] = grid.passes(rows[block])
-        n_passing += marks[block].sum(axis=0)
-    marks_passing = (2 * n_passing <= len(rows)).astype(np.int8)
-    for block in _blocks(*marks.shape, deadline):
-        marks[block] ^= marks_passing
-        marks[block] -= 1
-    return marks, marks_passing
-
-
 def _new_tables(
-    plan: SearchPlan, marks: AnyArray, marks_passing: AnyArray, weights: IntArray
+    plan: SearchPlan, grid: Grid, rows: Codes, weights: IntArray, deadline: Deadline
 ) -> Tables:
-    n_rows, others = len(marks), plan.n_classes - 1
+    marking = new_marking(plan, grid, rows, deadline)
+    n_rows, others = len(rows), plan.n_classes - 1
     gains = np.ascontiguousarray((weights[:, 1:] - weights[:, :1]).T)
     counts = np.zeros((plan.depth, plan.n_tests + 1), np.int64)
     counts[:1] = 1
@@ -94,7 +67,7 @@ def _new_tables(
     lists = np.empty((plan.depth, n_rows + 1), np.int32)
     lists[:1, 0], lists[:1, 1:] = n_rows, np.arange(n_rows)
     vectors = np.empty((others << plan.depth) * (plan.n_tests + 2) + 5 * plan.n_tests, np.int64)
-    return Tables(marks, marks_passing, gains, counts, moments, lists, vectors)
+    return Tables(*marking, gains, counts, moments, lists, vectors)
 
 
 @functools.cache
@@ -103,7 +76,7 @@ def _compile() -> None:
     plan, nothing = SearchPlan(kernels.BOXES, 1, 2, 1, 0), np.empty(0, np.int64)
     link, listed = _new_link(plan, 0, -1, np.zeros(1, np.int8), 0), Draft(plan, 0).entries
     link.work[0], table = 1, np.empty((0, 2), np.int64)
-    tables = _new_tables(plan, np.empty((0, 1), np.int8), np.ones(1, np.int8), table)
+    tables = _new_tables(plan, Grid([[0.0]]), np.empty((0, 1), np.int32), table, Deadline(None))
     sweep(link, tables, 1, listed, 0, 0)
     sample = table.astype(np.int32), table, nothing, nothing, nothing
     scan(link, sample, listed, nothing, table, nothing)
@@ -227,8 +200,8 @@ class SearchSolver(Solver):
 
     def _pauses(self, link: Link, draft: Draft, deadline: Deadline) -> Iterator[None]:
         """Sweep every set, and yield whenever the kernel returns."""
-        marks = _new_marks(self._owner.grid, self._sample.rows, deadline)
-        tables = _new_tables(self._plan, *marks, self._sample.weights)
+        sample = self._sample
+        tables = _new_tables(self._plan, self._owner.grid, sample.rows, sample.weights, deadline)
         for size in range(1, self._plan.depth + 1):
             link.tests[:size], done = range(size), False
             while not done:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from .._support.jit import call_step, inner_kernel, kernel, pointer_to
 from .._support.types import AnyArray, Codes, IntArray, Pointer
+from .marking import COLUMN, SPAN, fill_pairs, filter_rows, read_pairs, tally_marks
 
 
 class Link(NamedTuple):
@@ -35,14 +36,17 @@ class Link(NamedTuple):
 class Tables(NamedTuple):
     """A sweep's view of the sample, and its working space.
 
-    Each test marks the rows on its rarer side with -1 in `marks`. `moments` keeps, for each set
-    already visited, the gains of the rows that all its tests mark. Only such rows are ever
-    tallied: the other cells follow by inclusion and exclusion. `lists` holds those rows for each
-    prefix of the set at hand, after their number.
+    Each test marks the rows on its rarer side; see `marking` for the first five. `moments` keeps,
+    for each set already visited, the gains of the rows that all its tests mark. Only such rows are
+    ever tallied: the other cells follow by inclusion and exclusion. `lists` holds those rows for
+    each prefix of the set at hand, after their number.
     """
 
+    bins: Codes
+    spans: IntArray
     marks: AnyArray
     marks_passing: AnyArray
+    pairs: IntArray
     gains: IntArray
     counts: IntArray
     moments: IntArray
@@ -137,28 +141,6 @@ def _split_cells(values: Pointer, groups: int, length: int) -> None:
 
 
 @inner_kernel
-def _filter_rows(source: Pointer, target: Pointer, marks: Pointer, stride: int) -> None:
-    count = 0
-    for at in range(1, source[0] + 1):
-        target[count + 1] = source[at]
-        count -= marks[source[at] * stride]
-    target[0] = count
-
-
-@inner_kernel
-def _tally(
-    rows: Pointer, gains: Pointer, marks: Pointer, stride: int, length: int, out: Pointer
-) -> None:
-    """Sum the gains of the listed rows that each of `length` tests marks."""
-    for at in range(length):
-        out[at] = 0
-    for listed in range(1, rows[0] + 1):
-        gain, mark = gains[rows[listed]], pointer_to(marks, rows[listed] * stride)
-        for at in range(length if gain else 0):
-            out[at] += gain & mark[at]
-
-
-@inner_kernel
 def _copy(source: Pointer, target: Pointer, length: int) -> None:
     for at in range(length):
         target[at] = source[at]
@@ -186,18 +168,27 @@ def sweep(
     Sets with a bound under `floor` are listed after the first `count`, and the sweep pauses if
     the list might overflow. Returns whether every set was visited, and the new count.
     """
-    marks, marks_passing, gains, counts, moments, lists, vectors = tables
+    bins, spans, marks, marks_passing, pairs, gains, counts, moments, lists, vectors = tables
     state, tests, cells = pointer_to(link.state, 0), pointer_to(link.tests, 0), link.cells
     n_tests, others, last, groups = marks.shape[1], link.others, size - 1, 1 << (size - 1)
     bounds, whole = pointer_to(vectors, 0), pointer_to(vectors, 5 * n_tests)
     marked, changed = pointer_to(whole, (groups + 1) * others), 0
-    rows, more_sizes = pointer_to(lists, last * lists.shape[1]), size < len(counts)
+    by_pairs, more_sizes, paired = pairs.shape[1] > 0, size < len(counts), -1
+    filtered = max(last - by_pairs, 0)  # a table of pairs stands for the prefix's last test
+    rows, n_columns = pointer_to(lists, filtered * lists.shape[1]), bins.shape[1]
     while link.work[0] <= 0 and (floor <= 0 or count + n_tests <= len(listed.bounds)):
-        for level in range(changed, last):
+        for level in range(changed, filtered):
             source = pointer_to(lists, level * lists.shape[1])
             target = pointer_to(source, lists.shape[1])
-            _filter_rows(source, target, pointer_to(marks, tests[level]), n_tests)
+            span = pointer_to(spans, tests[level] * SPAN)
+            filter_rows(source, target, pointer_to(bins, span[COLUMN]), n_columns, span)
             link.work[0] += 2 * source[0]
+            paired = -1
+        # The prefix's last test, or with no prefix the extra one, which marks every row.
+        span = pointer_to(spans, (tests[last - 1] if last else n_tests) * SPAN)
+        if by_pairs and span[COLUMN] != paired:
+            paired = span[COLUMN]
+            link.work[0] += fill_pairs(rows, gains, bins, span, pairs)
         start, length = tests[last], n_tests - tests[last]
         for group in range(groups):
             alone, joined = _rank(counts, tests, size, 2 * group), 0
@@ -210,14 +201,18 @@ def sweep(
                 part = pointer_to(marked, (group * others + other) * length)
                 if group < groups - 1:
                     _copy(known, part, length)
+                    continue
+                if by_pairs:
+                    later = pointer_to(spans, start * SPAN)
+                    read_pairs(pairs, other, span, later, length, part)
                 else:
                     own = pointer_to(gains, other * gains.shape[1])
-                    _tally(rows, own, pointer_to(marks, start), n_tests, length, part)
-                    _copy(part, known, length if more_sizes else 0)
+                    tally_marks(rows, own, pointer_to(marks, start), n_tests, length, part)
+                _copy(part, known, length if more_sizes else 0)
         _split_cells(whole, groups, others)
         _split_cells(marked, groups, others * length)
         _bound_sets(link.boxes, others, groups, whole, marked, length, bounds)
-        link.work[0] += others * (length + 16) * (rows[0] // 4 + groups * size)
+        link.work[0] += others * (length + 16) * ((4 if by_pairs else rows[0] // 4) + groups * size)
         for at in range(length):
             bound = link.base - bounds[at]
             if bound >= max(link.below[0], floor):

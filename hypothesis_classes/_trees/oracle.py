@@ -199,7 +199,7 @@ class TallyOracle(CompiledOracle):
         outcomes = None if label == NO_LABEL else self._grid.passes(row)
         sample = ReducedSample(whole.log, whole.shape.n_classes, outcomes)
         shape = whole.shape._replace(n_tests=len(sample.tests.column), growing=False)
-        searcher = TallySearcher(sample.tests, shape, self._factory.progress)
+        searcher = TallySearcher(sample.tests, shape, self._factory.progress, sample.meaning)
         searcher.log.reserve(len(sample))
         for index, block in enumerate(sample.blocks(TIMED_CELLS)):
             if index:

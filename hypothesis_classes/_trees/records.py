@@ -18,8 +18,13 @@ class LogRecord:
     capacity: int
     n_tests: int
     width: int  # the lanes of a row of tests
+    n_labels: int  # one more than the highest so far
+    n_runs: int  # or 0, if rows are not tallied by runs
     # The addresses of `RowLog`'s arrays.
     ranges: int
+    runs: int
+    carries: int
+    firsts: int
     by_row: int
     by_test: int
     labels: int

@@ -29,8 +29,8 @@ class ReducedSample:
 
     Attributes
     ----------
-    tests : TestRanges
-        The kept tests, on rows that hold one outcome for each.
+    tests, meaning : TestRanges
+        The kept tests, on rows that hold one outcome for each, and as the grid has them.
     row : ndarray
         The row in question in that form; its `outcomes` are None if it does not matter.
     floor : int
@@ -41,6 +41,7 @@ class ReducedSample:
         self._kept = kept = _first_distinct_tests(log, outcomes)
         ones = np.ones_like(kept)
         self.tests = TestRanges(np.arange(len(kept)), ones, ones)
+        self.meaning = TestRanges._make(part[kept] for part in log.tests)
         row = np.zeros(len(kept) + 1, np.int32)  # never empty: the padding reads one column
         if outcomes is not None:
             row[:-1] = outcomes[kept]

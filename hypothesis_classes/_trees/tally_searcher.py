@@ -88,11 +88,13 @@ class TallySearcher(Searcher):
 
     worker: Worker
 
-    def __init__(self, tests: TestRanges, shape: Shape, progress: bool) -> None:
+    def __init__(
+        self, tests: TestRanges, shape: Shape, progress: bool, meaning: TestRanges | None = None
+    ) -> None:
         super().__init__(tests, shape, progress)
         self._started_from: IntArray | None = None
         self._any_row = np.zeros(tests.column.max(initial=0) + 1, np.int32)
-        self.log, self._blocks = RowLog(tests), Blocks(shape)
+        self.log, self._blocks = RowLog(tests, meaning), Blocks(shape)
         self.worker = Worker(self.log, self._blocks, shape.kept_tallies(thread_count() + 1))
 
     @property

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from hypothesis_classes import Boxes, Grid, RuleLists, Scorecards, UnprovenError
-from hypothesis_classes._subsets import base, oracle, search
+from hypothesis_classes._subsets import base, marking, oracle, search
 from iwal_exact import IWAL, ActiveLearner
 from tests.contract.cases import WEIGHT_FAMILIES, make_grid
 from tests.naive import algorithm, cpsat_classes
@@ -41,7 +41,11 @@ def naive_gaps(members, labels, weights):
 
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("family", WEIGHT_FAMILIES)
-def test_gaps_match_the_reference(kind, family, monkeypatch):
+@pytest.mark.parametrize("by_pairs", [False, True])
+def test_gaps_match_the_reference(by_pairs, kind, family, monkeypatch):
+    if by_pairs:
+        monkeypatch.setattr(marking, "_THINNING", 0)
+        monkeypatch.setattr(marking, "_TESTS_PER_COLUMN", 0)
     build, enumerate_members, class_counts = KINDS[kind]
     monkeypatch.setattr(oracle, "_ROWS_FOR_A_SWEEP", 1)
     for depth in (1, 2, 3):

@@ -8,7 +8,7 @@ import pytest
 
 from hypothesis_classes import Boxes, Grid, RuleLists, Scorecards, Trees
 from hypothesis_classes._engine import portfolio
-from hypothesis_classes._subsets import base, search, shortlist
+from hypothesis_classes._subsets import base, marking, search, shortlist
 from hypothesis_classes.cpsat import TreeFormulation
 from iwal_exact import IWAL, ActiveLearner
 from tests.contract.cases import WEIGHT_FAMILIES, make_grid, random_columns, random_row
@@ -47,6 +47,21 @@ def test_both_solvers_give_the_same_hypothesis(kind):
         forbid = (random_row(rng, columns), labels[0]) if seed % 2 else None
         expected = sat.minimize(rows, labels, weights, forbid=forbid)
         assert swept.minimize(rows, labels, weights, forbid=forbid) == expected
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("work", [300, 10**7])
+def test_both_ways_to_tally_give_the_same_hypothesis(kind, work, monkeypatch):
+    monkeypatch.setattr(search, "_WORK_PER_CALL", work)
+    monkeypatch.setattr(marking, "_TESTS_PER_COLUMN", 0)
+    for seed, family in enumerate(WEIGHT_FAMILIES):
+        rng, columns, rows = problem(seed, 10, 80)
+        H, found = KINDS[kind](make_grid(columns), solver="search"), []
+        labels, weights = rng.choices(H.classes, k=len(rows)), family(rng, len(rows))
+        for thinning in 0, 100:
+            monkeypatch.setattr(marking, "_THINNING", thinning)
+            found.append(H.minimize(rows, labels, weights))
+        assert found[0] == found[1]
 
 
 @pytest.mark.parametrize("family", WEIGHT_FAMILIES)

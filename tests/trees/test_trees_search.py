@@ -191,3 +191,22 @@ def test_the_published_optima_are_reproduced():
         X, y = table[:, 1:], table[:, 0]
         classes = [Trees(Grid.from_data(X), [0, 1], depth) for depth in optima["depth"]]
         assert [H.minimize(X, y).loss for H in classes] == optima["errors"].tolist(), name
+
+
+@pytest.mark.parametrize("family", cases.WEIGHT_FAMILIES)
+@pytest.mark.parametrize("depth", [2, 3])
+def test_many_rows_on_few_codes_give_the_reference_tree(method, depth, family, monkeypatch):
+    """These are tallied by runs of tests, or scanned a code at a time."""
+    monkeypatch.setattr(_log, "_TESTS_PER_RUN", 1)
+    seed = cases.WEIGHT_FAMILIES.index(family)
+    rng, classes = random.Random(seed), range(2 + seed % 2)
+    columns = [("<=", [*range(9), np.inf]), ("==", ["a", "b", "c", None]), ("<=", [0, 1, 2])]
+    rows = [cases.random_row(rng, columns) for _ in range(401)]
+    tests, labels = grids.outcomes(columns, rows), rng.choices(classes, k=400)
+    case = Problem(Trees(cases.make_grid(columns), classes, depth), rows, tests, labels, rng)
+    weights = [int(weight) % 2**52 + 1 for weight in family(rng, 400)]
+    best, rival = case.comparison(weights)
+    forbid = rows[-1], trees.predict(best[1], tests, 400)
+    for expected, constraint in (best, None), (rival, forbid):
+        found = case.H.minimize(rows[:-1], labels, weights, forbid=constraint)
+        assert (found.loss, found.hypothesis.root) == expected

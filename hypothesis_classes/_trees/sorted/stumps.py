@@ -11,6 +11,7 @@ from .records import (
     CODE_SHIFT,
     COLUMN_BYTES,
     ROW_BITS,
+    ColumnRecord,
     Frame,
     WorkerRecord,
     column_at,
@@ -118,35 +119,42 @@ def _many_labels(worker: WorkerRecord, entries: Pointer, n_rows: int, gains: Poi
 
 
 @inner_kernel
-def _categories(
-    worker: WorkerRecord, entries: Pointer, n_rows: int, n_tests: int, gains: Pointer
+def _by_codes(
+    worker: WorkerRecord, entries: Pointer, n_rows: int, tests: ColumnRecord, gains: Pointer
 ) -> None:
-    """Each category against the rest."""
+    """Sum the rows of one code, and only then compare labels: for categories, or few thresholds."""
     labels, weights, masks = at(worker.labels), at(worker.weights), bytes_at(worker.masks)
     totals, sums, zero = at(worker.totals), at(worker.scratch), splat(0)
-    for vector in range(2 * worker.n_classes):
-        store(sums, vector * LANES, zero)
-    store(gains, 0, zero)
-    store(gains, LANES, zero)
+    n_words, categorical = worker.n_classes * PAIR, tests.categorical
+    for pair in range(0, n_words, PAIR):  # a label's whole weight, then a vector of what passes
+        sums[pair] = 0
+        store(sums, pair + LANES, zero)
+    failed = passed = zero
     index = 0
-    while True:
-        for side in range(0, PAIR, LANES):  # at first with no category, which is a leaf
-            inside = outside = zero
-            for pair in range(side, worker.n_classes * PAIR, PAIR):
-                inside = larger(inside, load(sums, pair))
-                outside = larger(outside, load(totals, pair) - load(sums, pair))
-                store(sums, pair, zero)
-            store(gains, side, larger(load(gains, side), inside + outside))
-        if index == n_rows or entries[index] >> CODE_SHIFT >= n_tests:
-            return
+    while True:  # at first with no code, which is a leaf
+        failed_in = failed_out = passed_in = passed_out = zero
+        for pair in range(0, n_words, PAIR):
+            passing = load(sums, pair + LANES)
+            failing = splat(sums[pair]) - passing
+            failed_in, passed_in = larger(failed_in, failing), larger(passed_in, passing)
+            failed_out = larger(failed_out, load(totals, pair) - failing)
+            passed_out = larger(passed_out, load(totals, pair + LANES) - passing)
+            if categorical:
+                sums[pair] = 0
+                store(sums, pair + LANES, zero)
+        failed = larger(failed, failed_in + failed_out)
+        passed = larger(passed, passed_in + passed_out)
+        if index == n_rows or entries[index] >> CODE_SHIFT >= tests.n_tests:
+            break
         last = entries[index] | ROW_BITS
         while index < n_rows and entries[index] <= last:
             row = entries[index] & ROW_BITS
-            weight, pair = splat(weights[row]), labels[row] * PAIR
-            passing = where(masks[row], weight, zero)
-            store(sums, pair, load(sums, pair) + weight - passing)
-            store(sums, pair + LANES, load(sums, pair + LANES) + passing)
+            weight, own = weights[row], pointer_to(sums, labels[row] * PAIR)
+            store(own, LANES, load(own, LANES) + where(masks[row], splat(weight), zero))
+            own[0] += weight
             index += 1
+    store(gains, 0, failed)
+    store(gains, LANES, passed)
 
 
 @step_function
@@ -157,8 +165,8 @@ def stumps_step(state: Pointer, _row: Pointer, column: int, _unused: int) -> int
     tests = column_at(worker.columns + column * COLUMN_BYTES)
     entries = pointer_to(at(frame.lists), column * n_rows)
     sides = pointer_to(at(frame.sides), column * PAIR)
-    if tests.categorical:
-        _categories(worker, entries, n_rows, tests.n_tests, sides)
+    if tests.categorical or tests.n_tests * (worker.n_classes + 4) < n_rows:
+        _by_codes(worker, entries, n_rows, tests, sides)
     elif worker.n_classes == 2:
         _two_labels(worker, entries, n_rows, sides)
     else:
