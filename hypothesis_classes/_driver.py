@@ -9,6 +9,7 @@ from ._core.oracle import NO_CHALLENGER, losses_in, set_weight_unit
 from ._linear.interface import HalfspacesInterface
 from ._listed.base import Listed
 from ._listed.oracle import ListOracle
+from ._narrowing import Subclass, subclass_across, subclass_around
 
 __all__ = [
     "DEFER",
@@ -22,6 +23,7 @@ __all__ = [
     "HalfspacesInterface",
     "ListOracle",
     "Listed",
+    "Subclass",
     "WeightedRows",
     "add_gains",
     "exact_products",
@@ -29,4 +31,6 @@ __all__ = [
     "predicted_indices",
     "set_weight_unit",
     "steps_per_call",
+    "subclass_across",
+    "subclass_around",
 ]

@@ -15,7 +15,7 @@ from hypothesis_classes import Hypothesis, Oracle
 from hypothesis_classes._driver import Costs, losses_in
 from hypothesis_classes._support import FloatArray, IntArray
 
-from .gaps import scaled_gaps
+from .gaps import narrowed, scaled_gaps
 from .guides.guidance import Guidance, Guide
 from .guides.voting import vote_chances
 from .ledger import Known, Ledger
@@ -82,5 +82,6 @@ class Fit:
 
     @cached_property
     def gaps(self) -> tuple[IntArray, int]:
-        """Each row's gap on the tally, and the scale of the small ones."""
-        return scaled_gaps(self.table, self.oracle, row_weight(self.costs))
+        """Each row's gap on the tally, or a bound from above, and the scale of the small ones."""
+        quick = narrowed(self.table, self.oracle, self.gains(self.label_weights), self.known.rows)
+        return scaled_gaps(*quick, row_weight(self.costs))

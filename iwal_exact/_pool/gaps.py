@@ -3,16 +3,24 @@
 import numpy as np
 
 from hypothesis_classes import Oracle
-from hypothesis_classes._driver import NO_CHALLENGER
+from hypothesis_classes._driver import NO_CHALLENGER, Subclass, subclass_around
 from hypothesis_classes._support import IntArray, progress_bar
 
 from .draws import spread_positions
 from .table import PoolTable
+from .tally import oracle_on
 
 FAR = 6  # gaps past this many times their scale count alike, so they need only a bound
 _NEAR_SHARE = 0.03  # of the rows, whose gaps set the scale of all
-_PROBED_ROWS = 500
+_PROBED_ROWS, _TYPICAL_ROWS = 500, 300
 _ROWS_PER_TICK = 2**16
+
+
+class NarrowTable(PoolTable):
+    """A pool's rows as a subclass sees them: enough of a table to be tallied and solved."""
+
+    def __init__(self, table: PoolTable, subclass: Subclass) -> None:
+        self.H, self.rows, self.encoded = subclass.H, table.rows, subclass.encode(table.encoded)
 
 
 def row_gaps(table: PoolTable, oracle: Oracle, high: int) -> IntArray:
@@ -37,3 +45,24 @@ def scaled_gaps(table: PoolTable, oracle: Oracle, unit: int) -> tuple[IntArray, 
         if scale < high:
             return row_gaps(table, oracle, FAR * scale), scale
         high *= 4
+
+
+def narrowed(
+    table: PoolTable, oracle: Oracle, gains: IntArray, labelled: IntArray
+) -> tuple[PoolTable, Oracle]:
+    """A table and an oracle whose gaps are quick: those given, unless their class is costly.
+
+    Then they are of a subclass around the minimiser of `gains`, the tally that `oracle` holds.
+    Its gaps are never under the whole class's, so they can steer draws but prove nothing.
+    """
+    # The labelled rows crowd where the choice of a test matters.
+    typical = np.append(labelled, spread_positions(len(table), _TYPICAL_ROWS))
+    subclass = subclass_around(table.H, oracle, table.encoded[typical])
+    if subclass is None:
+        return table, oracle
+    narrow = NarrowTable(table, subclass)
+    (rows, group), merged_into = narrow.distinct, np.empty(len(gains), np.intp)
+    merged_into[table.distinct[1]] = group
+    merged = np.zeros((len(rows), gains.shape[1]), np.int64)
+    np.add.at(merged, merged_into, gains)
+    return narrow, oracle_on(narrow, rows, merged)

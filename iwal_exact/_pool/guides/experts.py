@@ -10,10 +10,11 @@ from typing import TypeAlias
 import numpy as np
 
 from hypothesis_classes import Hypothesis
-from hypothesis_classes._driver import Costs
+from hypothesis_classes._driver import Costs, subclass_across
 from hypothesis_classes._support import AnyArray, Codes, IntArray
 
 from ..draws import GUIDING, uniforms
+from ..gaps import NarrowTable
 from ..ledger import Known
 from ..table import PoolTable
 from ..tally import best_found, integer_gains, oracle_on
@@ -71,7 +72,10 @@ def own_minimisers(table: PoolTable, costs: Costs, known: Known) -> tuple[AnyArr
     """The class's minimisers, as sure as they prove out of fold, and their predictions there.
 
     They find what only an exhaustive search does, such as a parity among many idle columns.
+    A costly class is searched on some of each column's tests.
     """
+    if subclass := subclass_across(table.H, table.encoded[known.rows]):
+        table = NarrowTable(table, subclass)
     (rows, group), folds = table.distinct, folds_of(known)
     one_hot = np.eye(len(table.H.classes))
     members = fold_minimisers(table, costs, known)

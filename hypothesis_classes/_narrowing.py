@@ -1,0 +1,128 @@
+"""A costly class on a few of its tests, for questions whose answers only steer a learner."""
+
+from collections.abc import Sequence
+from typing import cast
+
+import numpy as np
+
+from ._core.base import HypothesisClass
+from ._core.hypothesis import GridHypothesis
+from ._core.oracle import Oracle
+from ._data.columns import CategoryColumn, Column, OrderedColumn
+from ._data.grid import Grid
+from ._subsets.base import SubsetClass
+from ._support.types import Codes, FloatArray, IntArray
+from ._trees.choice import starts_sorted
+from ._trees.trees import Trees
+
+# By depth, the tests on which the gaps of a whole pool, or a solve on its labels, are quick.
+_TESTS_FOR_GAPS, _TESTS_FOR_A_FIT = {2: 160, 3: 48, 4: 32}, {3: 160, 4: 48}
+# A fit keeps this share of the tests at least. From depth 4, five then cost a tenth of a whole one.
+_LEAST_SHARE = 0.375
+# Shares of the rows between a member's threshold and a neighbour, and the worth of that neighbour.
+_NEIGHBOURS = {1 / 32: 1.0, 1 / 128: 0.2, 1 / 8: 0.2, 1 / 16: 0.1, 1 / 64: 0.1, 1 / 512: 0.1}
+_HALVINGS = 10
+
+
+class Subclass:
+    """The members of a class that read only some `tests`, as a class `H` on a grid of its own."""
+
+    def __init__(self, whole: Trees | SubsetClass, tests: IntArray) -> None:
+        column, low, high = (part[tests] for part in whole.grid._tests)
+        columns: list[Column] = []
+        self._codes: list[tuple[int, IntArray]] = []
+        for index in np.unique(column).tolist():
+            given, own = whole.grid._columns[index], column == index
+            codes = np.arange(given.n_codes)
+            single = own & (low == high) & isinstance(given, CategoryColumn)
+            if count := int(single.sum()):
+                columns.append(CategoryColumn(tuple(range(count))))
+                places = np.full(len(codes), count)
+                places[high[single]] = range(count)
+                self._codes.append((index, places))
+            # The test for a known category is a threshold on the codes.
+            if len(highs := high[own & ~single]):
+                columns.append(OrderedColumn(tuple(highs.astype(float).tolist())))
+                self._codes.append((index, highs.searchsorted(codes)))
+        grid = Grid._from_columns(columns, None)
+        self.H: HypothesisClass = type(whole)(**whole._arguments() | {"grid": grid})
+
+    def encode(self, rows: Codes) -> Codes:
+        """Rows that the whole class has encoded, as `H` takes them."""
+        encoded = np.empty((len(rows), len(self._codes)), np.int32)
+        for target, (source, places) in zip(encoded.T, self._codes, strict=True):
+            target[:] = places[rows[:, source]]
+        return encoded
+
+
+def _depth(H: HypothesisClass) -> int:
+    """The most tests that decide a row, or 0 for a class that cannot be rebuilt on another grid."""
+    if not type(H).__module__.startswith(f"{__package__}."):
+        return 0
+    return H._shape.depth if isinstance(H, Trees) else H._depth if isinstance(H, SubsetClass) else 0
+
+
+def _worth(grid: Grid, rows: Codes, around: Sequence[int]) -> FloatArray:
+    """For each test, about the share of the rows that it parts from what better tests leave."""
+    worth, (_, low, high) = np.zeros(len(grid)), grid._tests
+    for index, column in enumerate(grid._columns):
+        part = slice(*grid._first_test[index : index + 2])
+        own, codes = worth[part], np.sort(rows[:, index])
+        passing = (codes.searchsorted(high[part], "right") - codes.searchsorted(low[part])) / len(
+            rows
+        )
+        rarer = np.minimum(passing, 1 - passing)
+        if isinstance(column, CategoryColumn) or not len(own):
+            own[:] = rarer
+            continue
+        for halving in range(_HALVINGS, 0, -1):
+            places = passing.searchsorted(np.arange(1, 2**halving, 2) / 2**halving)
+            places = places.clip(max=max(int(passing.searchsorted(1)) - 1, 0))
+            own[places] = np.minimum(2.0**-halving, rarer[places])
+        for test in (test - part.start for test in around if part.start <= test < part.stop):
+            for share, value in _NEIGHBOURS.items():
+                below = passing.searchsorted(passing[test] - share, "right") - 1
+                places = np.clip(
+                    [below, passing.searchsorted(passing[test] + share)], 0, len(own) - 1
+                )
+                own[places] = np.maximum(own[places], value)
+    worth[list(around)] = np.inf
+    return worth
+
+
+def _best(worth: FloatArray, count: int) -> IntArray:
+    return np.sort(np.argsort(-worth, kind="stable")[:count])
+
+
+def subclass_around(H: HypothesisClass, oracle: Oracle, rows: Codes) -> Subclass | None:
+    """A subclass with the minimiser's tests, their neighbours, and others that split `rows` evenly.
+
+    None if the gaps of the whole class are cheap, or if it has no such subclass.
+    """
+    depth = _depth(H)
+    if depth < 2 or not isinstance(H, Trees | SubsetClass):
+        return None
+    count = _TESTS_FOR_GAPS[min(depth, 4)]
+    by_table = depth == 2 and isinstance(H, Trees) and not starts_sorted(H.grid, H._shape)
+    if by_table or len(H.grid) <= 1.5 * count:
+        return None
+    own = sorted(set(cast(GridHypothesis, oracle.best().hypothesis)._tests_read()))
+    return Subclass(H, _best(_worth(H.grid, rows, own), max(count, len(own))))
+
+
+def subclass_across(H: HypothesisClass, rows: Codes) -> Subclass | None:
+    """A subclass with the tests that split `rows` most evenly, and one at least of each column.
+
+    None if a solve of the whole class on a few rows is cheap, or if it has no such subclass.
+    """
+    depth = _depth(H)
+    if depth < 3 or not isinstance(H, Trees | SubsetClass):
+        return None
+    firsts = np.unique(H.grid._first_test)
+    count = max(_TESTS_FOR_A_FIT[min(depth, 4)], int(_LEAST_SHARE * len(H.grid)), len(firsts))
+    if len(H.grid) <= count:
+        return None
+    worth = _worth(H.grid, rows, ())
+    for own in np.split(worth, firsts[1:-1]):
+        own[own.argmax()] = np.inf
+    return Subclass(H, _best(worth, count))
