@@ -114,7 +114,11 @@ def add_file_arguments(parser: argparse.ArgumentParser, label_default: str | Non
 
 def open_table(args: argparse.Namespace, every_row: bool = False) -> TypedTable:
     """Read the file. Call `report_notes` once its columns have been taken."""
-    given = {field.name: getattr(args, field.name) for field in dataclasses.fields(CsvSettings)}
+    given = {
+        field.name: getattr(args, field.name)
+        for field in dataclasses.fields(CsvSettings)
+        if field.name != "in_python"
+    }
     frozen: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in given.items()}
     settings = CsvSettings(**frozen)
     return TypedTable(read_table(args.file, [args.label], settings), settings, every_row)

@@ -116,7 +116,7 @@ class TextColumn:
             return min(evident)
         # If every cell has a point, the other reading would only change the unit.
         uniform = separator != ";" and all("." in word for word in self.words)
-        if (separator == "," or uniform) and not any("," in word for word in self.words):
+        if (separator in (",", "") or uniform) and not any("," in word for word in self.words):
             return "."
         for i in np.flatnonzero(~np.isnan(point + comma) & (point != comma)):
             fix = (

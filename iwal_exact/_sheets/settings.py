@@ -1,6 +1,7 @@
 """What the user has settled about a file, and the error for what they have not."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 _LONGEST_SHOWN = 60
@@ -13,7 +14,10 @@ class CsvError(ValueError):
 
 @dataclass(frozen=True)
 class CsvSettings:
-    """One field per command-line option. None and () leave the matter to the reader."""
+    """One field per option. None and () leave the matter to the reader.
+
+    `in_python` says that they were the arguments of a call, and not a command's options.
+    """
 
     encoding: str | None = None
     separator: str | None = None
@@ -25,6 +29,11 @@ class CsvSettings:
     categorical: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
     keep: tuple[str, ...] = ()
+    in_python: bool = False
+
+    def option(self, name: str, value: str = "") -> str:
+        """How the caller gives an option; `value` is what a call would set it to."""
+        return f"{name}={value}" if self.in_python else "--" + name.replace("_", "-")
 
 
 def shown(text: str) -> str:
@@ -55,5 +64,14 @@ def require_within(count: int, limit: int, things: str) -> None:
     if count > limit:
         raise CsvError(
             f"the file holds more than the limit of {limit:,} {things}: "
-            "take a sample of it, or use the library from Python"
+            "split it, or load it yourself in Python"
         )
+
+
+@contextmanager
+def blaming(path: object) -> Iterator[None]:
+    """Start any complaint with the name of the file that it is about."""
+    try:
+        yield
+    except ValueError as error:
+        raise CsvError(f"{path}: {error}") from None

@@ -10,7 +10,7 @@ import zlib
 
 import chardet
 
-from .settings import CsvError, require_within
+from .settings import CsvError, CsvSettings, require_within
 
 MOST_BYTES = 200 * 10**6
 
@@ -31,7 +31,8 @@ def narrow(cell: str) -> str:
     return cell if cell.isascii() else cell.translate(_FULL_WIDTH)
 
 
-def _read_bytes(path: str | os.PathLike[str]) -> bytes:
+def read_bytes(path: str | os.PathLike[str]) -> bytes:
+    """The content of a plain or gzip file, or of standard input for "-"."""
     with contextlib.nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as file:
         data = file.read(MOST_BYTES + 1)
     if data.startswith(b"\x1f\x8b") and len(data) <= MOST_BYTES:
@@ -43,9 +44,9 @@ def _read_bytes(path: str | os.PathLike[str]) -> bytes:
     return data
 
 
-def read_text(path: str | os.PathLike[str], encoding: str | None, notes: list[str]) -> str:
-    """The text, with no NUL, of a plain or gzip file, or of standard input for "-"."""
-    data = _read_bytes(path)
+def decoded(data: bytes, settings: CsvSettings, notes: list[str]) -> str:
+    """A file's text, with no NUL."""
+    encoding, option = settings.encoding, settings.option("encoding")
     try:
         name = (
             encoding
@@ -53,14 +54,14 @@ def read_text(path: str | os.PathLike[str], encoding: str | None, notes: list[st
         )
         if name is None:
             raise CsvError(
-                "the file looks like a workbook, an archive or other binary data: save it as CSV, "
-                "or if it is text, name its encoding with --encoding"
+                "the file looks like an old or locked workbook, or other binary data: save it as "
+                f".xlsx or as CSV, or if it is text, name its encoding with {option}"
             )
         text = data.decode(name)
     except (LookupError, UnicodeError) as error:
         raise CsvError(
-            f"cannot decode the file ({error}): name its encoding with --encoding"
+            f"cannot decode the file ({error}): name its encoding with {option}"
         ) from None
     if not encoding and name == "Windows-1252" and not text.isascii():
-        notes.append("the file is not UTF-8, so it was read as Windows-1252 (see --encoding)")
+        notes.append(f"the file is not UTF-8, so it was read as Windows-1252 (see {option})")
     return text.replace("\0", "").removeprefix("\ufeff").removesuffix("\x1a")

@@ -319,11 +319,11 @@ def test_any_text_is_read_or_refused(tmp_path_factory, pieces):
 
 
 def test_written_text_cannot_run_as_a_formula(tmp_path):
-    texts = ["=1+1", "+1", "-1", "@A1", " \t=1", "＝1", "a;=1", "a=b", None]
+    texts = ["=1+1", "+1", "-1+1", "@A1", " \t=1", "＝1", "a;=1", "a=b", None]
     write_csv(tmp_path / "out.csv", pd.DataFrame({"=name": texts, "n": -0.1}))
     with open(tmp_path / "out.csv", encoding="utf-8", newline="") as file:
         text, numbers = zip(*csv.reader(file), strict=True)
-    assert text == ("'=name", "'=1+1", "'+1", "'-1", "'@A1", " \t'=1", "'＝1", "a;'=1", "a=b", "")
+    assert text == ("'=name", "'=1+1", "'+1", "'-1+1", "'@A1", " \t'=1", "'＝1", "a;'=1", "a=b", "")
     assert set(numbers[1:]) == {"-0.1"}
 
 

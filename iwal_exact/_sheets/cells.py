@@ -1,0 +1,135 @@
+"""Values as they are written into a sheet, so that a spreadsheet neither runs nor alters them."""
+
+import datetime as dt
+import math
+import numbers
+import re
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from hypothesis_classes._data import Matcher, is_missing, plain
+
+from .text import clean, narrow
+
+Cell: TypeAlias = str | int | float | dt.date | None
+
+_LONGEST_TEXT = 32_000  # Excel's cells hold 32,767 UTF-16 units
+# From twelve digits on, Excel shows a number as 1.23457E+11, and saves it so in a CSV file.
+_SAFE_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,10}")
+# A workbook cannot hold these, and in a CSV file they pass for binary data.
+_STAND_INS = (
+    {code: 0x2400 + code for code in range(0x20) if chr(code) not in "\t\n\r"}
+    | {0x7F: 0x2421}
+    | dict.fromkeys([*range(0xD800, 0xE000), 0xFFFE, 0xFFFF], 0xFFFD)
+)
+# Where the list separator is a semicolon or tab, a spreadsheet starts a new cell after one.
+_CELL_START = re.compile(r"(?<=[;\t\r\n])")
+# The words that may be part of a number, a date or a time, in English and its neighbours.
+_VALUE_WORDS = re.compile(
+    r"(?<![^\W\d])(?:jan(?:uary?)?|feb(?:ruary?)?|mar(?:ch)?|märz?|mrz|apr(?:il)?|ma[iy]|ju[nl][eiy]?"
+    r"|aug(?:ust)?|sep(?:t|tember)?|o[ck]t(?:ober)?|nov(?:ember)?|de[cz](?:ember)?)(?![^\W\d])"
+    r"|(?<=[\d.])[et](?=[\d+-])|(?<=\d)(?: [ap]| ?[ap]m|z)$"
+)
+_CONSTANT = re.compile(r"true|false|wahr|falsch|vrai|faux|verdadero|falso|#n/a|#[\w/]+[!?]")
+
+
+def _is_formula(text: str) -> bool:
+    start = narrow(clean(text)).lstrip('"')
+    return start.startswith(("=", "+", "-", "@")) and not _SAFE_INTEGER.fullmatch(text)
+
+
+def defused(text: str) -> str:
+    """Text for a CSV file, with an apostrophe wherever a formula could start."""
+    return "".join("'" * _is_formula(part) + part for part in _CELL_START.split(text))
+
+
+def _passes_for_a_value(text: str) -> bool:
+    """Whether a spreadsheet may read it as a number, date or truth value, and save another text."""
+    if len(text) > 400 or _SAFE_INTEGER.fullmatch(text):
+        return False
+    text = narrow(clean(text)).lower()
+    if any(map(str.isdigit, text)) and not any(map(str.isalpha, _VALUE_WORDS.sub("", text))):
+        return True
+    return bool(_CONSTANT.fullmatch(text))
+
+
+def marked(text: str) -> str:
+    """Text for a CSV file that a spreadsheet will save again, with the apostrophes it needs."""
+    safe = defused(text)
+    altered = text[:1].isspace() or _passes_for_a_value(text)
+    return "'" + safe if altered and not safe.startswith("'") else safe
+
+
+def _text(value: Any) -> str:
+    units = str(value).translate(_STAND_INS).encode("utf-16-le")
+    return units[: 2 * _LONGEST_TEXT].decode("utf-16-le", "ignore")
+
+
+def cell_of(value: Any) -> Cell:
+    """A number or date, if a spreadsheet can hold the value as one, and otherwise its text."""
+    if is_missing(value):
+        return None
+    if isinstance(value, bool | np.bool_):
+        return bool(value)
+    if isinstance(value, float | np.floating) and math.isfinite(value):
+        number = float(str(value))  # as it prints, which is shorter for a float32
+        return int(number) if number.is_integer() and abs(number) < 1e15 else number
+    if isinstance(value, numbers.Integral) and _SAFE_INTEGER.fullmatch(str(value)):
+        return int(value)
+    if isinstance(value, np.datetime64):
+        value = value.astype("M8[us]").item() if "1901" < str(value) < "9999" else value
+    if isinstance(value, dt.date) and value.year > 1900 and not getattr(value, "tzinfo", None):
+        if not isinstance(value, dt.datetime):
+            return value
+        time = dt.datetime.combine(value.date(), value.time())
+        return time.date() if time.time() == dt.time() else time
+    return _text(value)
+
+
+class Keys:
+    """Values that must come back exactly, such as ids: how each is written, and read again.
+
+    No value is written as the text of another, so a cell that equals a value always means it.
+    """
+
+    def __init__(self, values: Iterable[Any]) -> None:
+        self._values = list(values)
+
+    @cached_property
+    def _texts(self) -> set[str]:
+        return set(map(str, self._values))
+
+    def cell(self, value: Any, in_csv: bool) -> str | int:
+        """How one of the values is written."""
+        if type(plain(value)) is int and _SAFE_INTEGER.fullmatch(str(value)):
+            return int(value)
+        text = _text(value).replace("\r", "␍")  # which a spreadsheet would drop
+        text = marked(text) if in_csv else text
+        while text != str(value) and text in self._texts:
+            text = "'" + text
+        return text
+
+    @cached_property
+    def _altered(self) -> tuple[list[Any], Matcher]:
+        written = {
+            (text, at): value
+            for at, value in enumerate(self._values)
+            for in_csv in (True, False)
+            if isinstance(text := self.cell(value, in_csv), str) and text != str(value)
+        }
+        return list(written.values()), Matcher(text for text, _ in written)
+
+    def value(self, cell: Any) -> Any:
+        """The value that was written as this cell; or else the cell itself."""
+        if not isinstance(cell, str) or cell in self._texts:
+            return cell
+        if not re.search("['’␀-␡\ufffd]", cell) and len(cell) < _LONGEST_TEXT // 2:
+            return cell
+        values, matcher = self._altered
+        if len(found := matcher.find(cell)) == 1:
+            return values[found[0]]
+        bare = cell.strip().removeprefix("'")  # people type one too, to keep a text as it is
+        return bare if bare in self._texts else cell
