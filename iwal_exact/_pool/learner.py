@@ -22,13 +22,14 @@ from hypothesis_classes._support import (
 from .._intervals.estimate import Estimate, checked_confidence
 from .._labels.result import RunResult
 from .._labels.sample import Sample
+from .._sheets import CsvSettings
 from .estimates.estimator import Model
 from .guides.mixture import checked_guide
 from .job import Job, Settings
 from .ledger import AimRecord, Answers, Ledger
 from .people.answers import UNSET, Checker, Purpose
 from .people.batch import PoolBatch
-from .people.sheet import sheet_answers
+from .people.sheet import Terms, file_answers, frame_answers
 from .reports.excess import excess
 from .reports.history import history
 from .reports.leaderboard import leaderboard
@@ -168,7 +169,7 @@ class PoolLearner:
     @_whole
     def pending_batch(self) -> PoolBatch:
         """The same rows as a batch, to send out again."""
-        return PoolBatch(self._job.table, self._job.ledger.pending)
+        return PoolBatch(self._job.table, self._job.ledger, self._job.ledger.pending)
 
     @_whole
     def ask(self, n: int) -> PoolBatch:
@@ -183,7 +184,8 @@ class PoolLearner:
         PoolBatch
             It has fewer than `n` rows only if no more are of any use.
         """
-        return PoolBatch(self._job.table, self._job.ask(whole_number("n", n, 0)))
+        rows = self._job.ask(whole_number("n", n, 0))
+        return PoolBatch(self._job.table, self._job.ledger, rows)
 
     def _take(self, answers: Answers, at_random: bool = False) -> None:
         self._files.check(answers.texts)
@@ -229,7 +231,45 @@ class PoolLearner:
         id, label : optional
             The names of those two columns, if they are not those of `to_frame`.
         """
-        self._take(sheet_answers(self._job.table, self._job.ledger, sheet, id, label))
+        self._take(frame_answers(self._job.table, self._job.ledger, sheet, Terms(id, label)))
+
+    @_whole
+    def tell_file(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        id: str | None = None,
+        label: str | None = None,
+        correct: bool = False,
+        held: bool = False,
+        random: bool = False,
+        encoding: str | None = None,
+        separator: str | None = None,
+    ) -> None:
+        """As `tell_frame`, from a CSV file or workbook, such as one that a batch's `write` made.
+
+        It may come back sorted, filtered or half done, with a title or extra columns.
+
+        Parameters
+        ----------
+        path : str or path
+        id, label : str, optional
+            The names of those two columns, if they have others.
+        correct : bool, default False
+            Let the sheet replace labels that the pool has. A blank takes none back.
+        held, random : bool, default False
+            Take labels for rows that were not asked about, as `add_labels` does.
+        encoding, separator : str, optional
+            Those of a CSV file, if they are not found rightly.
+
+        Raises
+        ------
+        ValueError
+            That names the line or cell of each bad answer. No answer is then taken.
+        """
+        settings = CsvSettings(encoding, separator, in_python=True)
+        terms = Terms(id, label, correct, held, random, settings)
+        self._take(file_answers(self._job.table, self._job.ledger, path, terms), random)
 
     @_whole
     def add_labels(

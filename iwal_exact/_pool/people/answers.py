@@ -39,6 +39,7 @@ class Checker:
         self._labels: dict[int, int] = {}
         self._texts: dict[int, Any] = {}
         self._faults: list[str] = []
+        self._may_add, self._may_correct = purpose != "tell", purpose == "correct"
 
     def arguments(self, rows: Any, labels: Any, by_id: bool) -> Answers:
         """The answers in a call's arguments. Without labels, `rows` maps each row to its own."""
@@ -91,18 +92,25 @@ class Checker:
         """The row with each id, or −1. A bad id matters only beside a label."""
         matcher = self._ids.matcher
         intact = intact or keeps_long_numbers(ids)
-        for place, (id, cell) in enumerate(zip(ids, cells, strict=True), 1):
+        for place, (id, cell) in enumerate(zip(ids, cells, strict=True)):
             found = [] if is_blank(id) else matcher.find(id, intact)
             yield found[0] if len(found) == 1 else -1
             if len(found) == 1 or is_blank(cell):
                 continue
             if is_blank(id):
-                self._faults.append(f"answer number {place} has a label but no id")
+                self._bad_id(place, f"answer number {place + 1} has a label but no id")
                 continue
             try:
                 matcher.index(id, "id", intact)
             except ValueError as error:
-                self._faults.append(str(error))
+                self._bad_id(place, str(error))
+
+    def _bad_id(self, place: int, what: str) -> None:
+        self._faults.append(what)
+
+    def _advice(self, method: str, row: int, label: Any) -> str:
+        """How the caller can do what that method does."""
+        return self._ids.call(method, row, label)
 
     def take(self, row: int, cell: Any) -> None:
         """Check one row's label."""
@@ -135,16 +143,16 @@ class Checker:
         first_text = self._texts.setdefault(row, shown) if is_text else shown
         if self._labels.setdefault(row, label) != label or spelling(first_text) != spelling(shown):
             self.fault(row, "it is given two different labels")
-        elif self._purpose == "tell" and before is None:
-            advice = self._ids.call("add_labels", row, shown)
+        elif before is None and not self._may_add:
+            advice = self._advice("add_labels", row, shown)
             self.fault(row, f"it was never asked about; for a label that you hold, {advice}")
         elif before is None or before < 0:
             if self._purpose == "correct":
                 advice = self._ids.call("add_labels" if before is None else "tell", row, shown)
                 self.fault(row, f"it has no label to correct; {advice}")
-        elif self._purpose != "correct" and self._changes(row, before):
+        elif not self._may_correct and self._changes(row, before):
             old = self._ledger.texts.get(row, labels.classes[before])
-            advice = self._ids.call("correct", row, shown)
+            advice = self._advice("correct", row, shown)
             self.fault(row, f"it has the label {old!r}; to change that, {advice}")
 
     def _changes(self, row: int, before: int) -> bool:

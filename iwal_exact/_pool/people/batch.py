@@ -1,23 +1,19 @@
 """A batch of rows on its way to the people who label it."""
 
+import os
 import reprlib
 from typing import TYPE_CHECKING
 
-from hypothesis_classes._data import Matcher, typed_frame
+from hypothesis_classes._data import typed_frame
 from hypothesis_classes._support import IntArray
 
+from ..ledger import Ledger
 from ..table import PoolTable
+from .columns import own_column
+from .sending import check_target, write_sheet
 
 if TYPE_CHECKING:
     import pandas as pd
-
-
-def own_column(table: PoolTable, name: str) -> str:
-    """The name of a sheet's column, with underscores added until X has none that it may mean."""
-    names = Matcher(table.whole.names or ())
-    while names.find(name):
-        name += "_"
-    return name
 
 
 class PoolBatch:
@@ -31,12 +27,33 @@ class PoolBatch:
         The caller's ids; by default the positions.
     """
 
-    def __init__(self, table: PoolTable, rows: IntArray) -> None:
-        self._table, self._rows = table, rows.copy()
+    def __init__(self, table: PoolTable, ledger: Ledger, rows: IntArray) -> None:
+        self._table, self._ledger, self._rows = table, ledger, rows.copy()
         self.rows, self.ids = rows.copy(), table.ids.at(rows)
 
     def __len__(self) -> int:
         return len(self._rows)
+
+    def write(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Write a sheet for people to fill in, atomically. `PoolLearner.tell_file` reads it back.
+
+        It has ``id``, all the columns of X, and an empty ``label``. In a CSV file, text that a
+        spreadsheet would run or alter, such as ``=1+1`` or ``007``, gets a leading apostrophe.
+
+        Parameters
+        ----------
+        path : str or path
+            It ends in ``.csv`` or ``.xlsx``. A workbook has a drop-down list of the classes.
+        overwrite : bool, default False
+            Replace the file whatever it holds.
+
+        Raises
+        ------
+        FileExistsError
+            If the file has labels that the pool has not been told, or is no sheet.
+        """
+        check_target(self._table, self._ledger, path, overwrite)
+        write_sheet(self._table, self._rows, path)
 
     def to_frame(self) -> "pd.DataFrame":
         """A sheet to fill in and hand to `PoolLearner.tell_frame`.
