@@ -107,7 +107,8 @@ class Keys:
         if type(plain(value)) is int and _SAFE_INTEGER.fullmatch(str(value)):
             return int(value)
         text = _text(value).replace("\r", "␍")  # which a spreadsheet would drop
-        text = marked(text) if in_csv else text
+        if in_csv or text[:1].isspace():  # a workbook may be saved as CSV, where padding is lost
+            text = marked(text)
         while text != str(value) and text in self._texts:
             text = "'" + text
         return text
