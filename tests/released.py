@@ -8,6 +8,7 @@ import contextlib
 import enum
 import json
 import pickle
+import re
 import sys
 from pathlib import Path
 
@@ -75,13 +76,18 @@ def advance(learner, X, stop):
     return learner
 
 
+def as_released(rule):
+    """A rule as releases up to 0.2.0 printed it."""
+    return re.sub(r" \((also|not) if [\w ]+ is missing\)", "", str(rule))
+
+
 def outcome(learner):
     sample = learner.sample
     return [
         sample.k.tolist(),
         sample.weight.tolist(),
         list(learner.pending),
-        str(learner.hypothesis),
+        as_released(learner.hypothesis),
     ]
 
 

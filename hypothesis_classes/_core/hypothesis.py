@@ -4,15 +4,20 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field, fields, is_dataclass
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from .._data.grid import Grid
 from .._data.labels import Labels
+from .._data.rows import Layout
 from .._support.types import AnyArray
+from .document import Field, dump, grid_content, parse, values
+from .sql import Case, ColumnNames, SqlTable, label_literals
 
 _being_shown: ContextVar[object] = ContextVar("being_shown", default=None)
+# The built-in members that can leave Python, by their names in JSON.
+_KINDS: dict[str, type["Hypothesis"]] = {}
 
 
 class Hypothesis(ABC):
@@ -21,8 +26,12 @@ class Hypothesis(ABC):
     ``str()`` reads as a rule, and so does ``repr()``, which is what a notebook shows.
     """
 
+    _json_kind: ClassVar[str] = ""
+
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
+        if "_json_kind" in vars(cls):
+            _KINDS.setdefault(cls._json_kind, cls)
         # The dataclass decorator writes a repr unless it finds one in the class itself.
         cls.__repr__ = cls.__repr__  # type: ignore[method-assign]
 
@@ -57,6 +66,101 @@ class Hypothesis(ABC):
         """Predict an index into ``classes`` for one encoded row."""
         return int(self.predict_encoded(row[None])[0])
 
+    def to_sql(self, columns: ColumnNames = None) -> str:
+        """One SQL expression whose value is the predicted label, for SQLite and DuckDB alike.
+
+        Parameters
+        ----------
+        columns : sequence or mapping, optional
+            The columns' names in the database: all of them in order, or some by their name or
+            position here. By default their own names, or ``"0"``, ``"1"``... if they have none.
+
+        Returns
+        -------
+        str
+            Its value is NULL where a cell that the rule reads would make `predict` raise.
+
+        Raises
+        ------
+        TypeError
+            If the hypothesis runs Python code, or a label or a category has no form in SQL.
+
+        Examples
+        --------
+        >>> import sqlite3
+        >>> H = Stumps(Grid({"age": [30]}), ["no", "yes"])
+        >>> rule = H.minimize([[20], [40]], ["no", "yes"]).hypothesis
+        >>> query = f"SELECT {rule.to_sql()} FROM (SELECT 41 AS age)"
+        >>> sqlite3.connect(":memory:").execute(query).fetchall()
+        [('yes',)]
+        """
+        self._require_built_in("SQL")
+        layout = self._sql_layout()
+        table = SqlTable(layout.width or 0, layout.names, columns)
+        return table.expression(self._sql(table))
+
+    def to_json(self) -> str:
+        """The hypothesis as versioned JSON, which `from_json` reads in every later release.
+
+        Returns
+        -------
+        str
+
+        Raises
+        ------
+        TypeError
+            If the hypothesis runs Python code, or holds values of the caller's own types.
+        """
+        self._require_built_in("JSON")
+        return dump(self._json_kind, self._json_content())
+
+    @staticmethod
+    def from_json(text: str | bytes) -> "Hypothesis":
+        """Read what `to_json` wrote. This runs no code from the text.
+
+        Parameters
+        ----------
+        text : str or bytes
+
+        Returns
+        -------
+        Hypothesis
+            Equal to the one that was written.
+
+        Raises
+        ------
+        ValueError
+            If the text is no hypothesis. The message names the field that is wrong.
+        """
+        try:
+            document = parse(text)
+            kind = document["kind"]
+            kind.require(kind.content in list(_KINDS), f"one of {sorted(_KINDS)}")
+            return _KINDS[kind.content]._from_document(document)
+        except RecursionError:
+            raise ValueError("not a valid hypothesis: it is nested too deeply") from None
+
+    def _require_built_in(self, form: str) -> None:
+        if _KINDS.get(self._json_kind) is not type(self):  # a subclass may predict in its own way
+            raise TypeError(
+                f"this {type(self).__name__} predicts by running Python code, so it has no {form} "
+                "form. Members of the built-in classes that read columns have one; those of "
+                "Enumerated, of stand-ins and of your own classes can only be pickled"
+            )
+
+    def _sql_layout(self) -> Layout:
+        raise NotImplementedError
+
+    def _sql(self, table: SqlTable) -> Case | str:
+        raise NotImplementedError
+
+    def _json_content(self) -> dict[str, Any]:
+        raise NotImplementedError
+
+    @classmethod
+    def _from_document(cls, document: Field) -> Self:
+        raise NotImplementedError
+
 
 def _fields_text(value: Any) -> str:
     if not is_dataclass(value):
@@ -76,6 +180,8 @@ class GridHypothesis(Hypothesis):
         Its class's ``labels``.
     """
 
+    _two_labels: ClassVar[bool] = False
+
     grid: Grid = field(repr=False)
     labels: Labels = field(repr=False)
 
@@ -93,10 +199,36 @@ class GridHypothesis(Hypothesis):
         """Tests that include all on which the prediction depends."""
         return range(len(self.grid))
 
+    def _sql_layout(self) -> Layout:
+        return self.grid._layout
+
+    def _sql(self, table: SqlTable) -> Case | str:
+        return self._sql_rule(table, label_literals(self.labels.classes))
+
+    def _sql_rule(self, table: SqlTable, labels: list[str]) -> Case | str:
+        raise NotImplementedError
+
+    def _json_content(self) -> dict[str, Any]:
+        rule = {each.name: getattr(self, each.name) for each in fields(self)[2:]}
+        return {"classes": values(self.labels.classes), "rule": rule, **grid_content(self.grid)}
+
+    @classmethod
+    def _from_document(cls, document: Field) -> Self:
+        grid, labels = document.grid(), document["classes"].labels()
+        document["classes"].require(len(labels) == 2 or not cls._two_labels, "two labels")
+        return cls(grid, labels, *cls._read_rule(document["rule"], grid, labels))
+
+    @staticmethod
+    def _read_rule(rule: Field, grid: Grid, labels: Labels) -> tuple[Any, ...]:
+        """The fields after `grid` and `labels`, checked."""
+        raise NotImplementedError
+
 
 @dataclass(frozen=True)
 class Constant(GridHypothesis):
     """Predicts one label everywhere."""
+
+    _json_kind = "constant"
 
     label: int
 
@@ -105,6 +237,13 @@ class Constant(GridHypothesis):
 
     def _tests_read(self) -> Sequence[int]:
         return ()
+
+    def _sql_rule(self, table: SqlTable, labels: list[str]) -> Case | str:
+        return labels[self.label]
+
+    @staticmethod
+    def _read_rule(rule: Field, grid: Grid, labels: Labels) -> tuple[Any, ...]:
+        return (rule["label"].index(labels),)
 
     def __str__(self) -> str:
         return f"always {self.label_text(self.label)}"

@@ -14,6 +14,7 @@ from .cells import (
 from .columns import CategoryColumn, Column, OrderedColumn, ordered_cells
 from .containers import is_frame, opened, take_rows
 from .cuts import BINNINGS, choose_thresholds
+from .forms import grid_form, grid_from_form, grid_notes
 from .frames import ColumnType, as_pandas, typed_frame
 from .grid import column_position
 from .labels import UNKNOWN, Labels, in_order, is_column, label_sequence
@@ -21,6 +22,7 @@ from .matching import Matcher, folded, keeps_long_numbers, spelling
 from .names import respelt
 from .round_trip import same_cell
 from .rows import Layout, Names, Rows, collected
+from .values import UnstorableError, ValueCodec
 from .weights import TOTAL_LIMIT, scale_weights, weight_sequence
 
 __all__ = [
@@ -36,6 +38,8 @@ __all__ = [
     "Names",
     "OrderedColumn",
     "Rows",
+    "UnstorableError",
+    "ValueCodec",
     "as_objects",
     "as_pandas",
     "beyond_floats",
@@ -44,6 +48,9 @@ __all__ = [
     "collected",
     "column_position",
     "folded",
+    "grid_form",
+    "grid_from_form",
+    "grid_notes",
     "in_order",
     "is_blank",
     "is_column",

@@ -7,7 +7,7 @@ import math
 import numbers
 import warnings
 from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any
 
@@ -18,14 +18,18 @@ from .cells import is_missing, plain
 from .containers import items_of
 from .labels import in_order
 
-_EPOCH = datetime.datetime(1970, 1, 1)
+EPOCH = datetime.datetime(1970, 1, 1)
 _MICROSECOND = datetime.timedelta(microseconds=1)
-_EARLIEST = (datetime.datetime.min - _EPOCH) // _MICROSECOND
-_LATEST = (datetime.datetime.max - _EPOCH) // _MICROSECOND
+EARLIEST = (datetime.datetime.min - EPOCH) // _MICROSECOND
+LATEST = (datetime.datetime.max - EPOCH) // _MICROSECOND
 # A duration, or a time of day, counts as its number of seconds.
 _NUMBERS = (numbers.Real, decimal.Decimal, np.bool_, datetime.timedelta, datetime.time)
 _DATES = (datetime.date, np.datetime64)
 _PLAIN_NUMBERS = {float, int, bool, type(None)}
+
+# A column's `clock`: times of day, or durations with the ticks in a second of their type.
+TIME_OF_DAY = "time"
+TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
 def _as_float(value: Any) -> float:
@@ -35,7 +39,7 @@ def _as_float(value: Any) -> float:
     if isinstance(value, np.timedelta64):
         return float(value / np.timedelta64(1, "s"))
     if isinstance(value, datetime.time):
-        value = datetime.datetime.combine(_EPOCH, value.replace(tzinfo=None)) - _EPOCH
+        value = datetime.datetime.combine(EPOCH, value.replace(tzinfo=None)) - EPOCH
     if isinstance(value, datetime.timedelta):
         return value.total_seconds()
     value = plain(value)
@@ -48,14 +52,19 @@ def _as_float(value: Any) -> float:
     return math.nextafter(nearest, math.inf) if binary and nearest < value else nearest
 
 
-def _microseconds(value: Any) -> float:
+def whole_microseconds(value: Any) -> int:
+    """A date as a count since 1970, in UTC if it carries a time zone."""
     if isinstance(value, np.datetime64):
-        return float(value.astype("datetime64[us]").astype(np.int64))
+        return int(value.astype("datetime64[us]").astype(np.int64))
     if not isinstance(value, datetime.datetime):
         value = datetime.datetime.combine(value, datetime.time())
     if value.tzinfo is not None:
         value = value.astimezone(datetime.UTC).replace(tzinfo=None)
-    return float((value - _EPOCH) // _MICROSECOND)
+    return int((value - EPOCH) // _MICROSECOND)
+
+
+def _microseconds(value: Any) -> float:
+    return float(whole_microseconds(value))
 
 
 def exact_floats(values: AnyArray) -> FloatArray:
@@ -102,8 +111,34 @@ def ordered_cells(cells: AnyArray, dates: bool, name: str, first_row: int = 0) -
     return floats
 
 
+def _clock(cells: Iterable[Any]) -> str | None:
+    """What cells that count as seconds were: times of day, or durations in some unit."""
+    first = next((cell for cell in cells if not is_missing(cell)), None)
+    if isinstance(first, np.timedelta64):
+        unit = np.datetime_data(first.dtype)[0]
+        return unit if unit in TICKS else "s"
+    if isinstance(first, datetime.timedelta):
+        return getattr(first, "unit", "us")
+    return TIME_OF_DAY if isinstance(first, datetime.time) else None
+
+
 @dataclass(frozen=True)
-class OrderedColumn:
+class _Noted:
+    """Fields that are not compared are notes on the data. They change no test."""
+
+    def notes(self) -> dict[str, Any]:
+        """The notes that say something."""
+        noted = {each.name: getattr(self, each.name) for each in fields(self) if not each.compare}
+        return {name: value for name, value in noted.items() if value}
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Without empty notes, so that a fingerprint is that of the same column in an older pickle.
+        tests = {each.name: getattr(self, each.name) for each in fields(self) if each.compare}
+        return tests | self.notes()
+
+
+@dataclass(frozen=True)
+class OrderedColumn(_Noted):
     """Tests ``x <= t``. A cell's code is the number of tests it fails; a missing cell fails all.
 
     Dates are counted in microseconds since 1970, in UTC if they carry a time zone.
@@ -111,6 +146,7 @@ class OrderedColumn:
 
     thresholds: tuple[float, ...]
     dates: bool = False
+    clock: str | None = field(default=None, compare=False)
 
     @classmethod
     def checked(cls, thresholds: Iterable[Any], name: str) -> "OrderedColumn":
@@ -136,7 +172,7 @@ class OrderedColumn:
                     f"thresholds of column {name} must be strictly increasing, "
                     f"but {plain(items[index])!r} follows {plain(items[index - 1])!r}"
                 )
-        return cls(values, dates)
+        return cls(values, dates, _clock(items))
 
     @property
     def n_codes(self) -> int:
@@ -162,11 +198,15 @@ class OrderedColumn:
         """Whether the last test tells present cells from missing ones."""
         return self.thresholds[-1:] == (math.inf,)
 
+    def hides_missing(self, test: int) -> bool:
+        """Whether there were missing cells, and the words for passing a test leave them out."""
+        return self.splits_on_missing and self.thresholds[test] < math.inf
+
     def show(self, test: int) -> str:
         """A threshold with every digit that it needs, so that a printed rule is the rule."""
         threshold = self.thresholds[test]
         if self.dates:
-            moment = _EPOCH + min(max(int(threshold), _EARLIEST), _LATEST) * _MICROSECOND
+            moment = EPOCH + min(max(int(threshold), EARLIEST), LATEST) * _MICROSECOND
             return moment.isoformat(" ").removesuffix(" 00:00:00")
         return repr(threshold).removesuffix(".0")
 
@@ -191,7 +231,7 @@ def _family(kind: type) -> type:
 
 
 @dataclass(frozen=True)
-class CategoryColumn:
+class CategoryColumn(_Noted):
     """Tests ``x == v``. A cell's code is its category's index; missing and unseen come last.
 
     With `splits_on_missing`, one more test passes every listed category.
@@ -199,6 +239,8 @@ class CategoryColumn:
 
     categories: tuple[Hashable, ...]
     splits_on_missing: bool = False
+    # Beside a lone category, missing cells need no test of their own, so only this tells of them.
+    lone_with_missing: bool = field(default=False, compare=False)
 
     @classmethod
     def checked(cls, categories: Iterable[Any], name: str) -> "CategoryColumn":
@@ -209,7 +251,7 @@ class CategoryColumn:
         present = tuple(item for item in items if not is_missing(item))
         if len(set(present)) < len(present):
             raise ValueError(f"categories of column {name} hold a repeated value")
-        return cls(present, 1 < len(present) < len(items))
+        return cls(present, 1 < len(present) < len(items), 1 == len(present) < len(items))
 
     @cached_property
     def _codes(self) -> dict[Hashable, int]:
@@ -234,7 +276,18 @@ class CategoryColumn:
         """A test, or its negation, in words."""
         if test == len(self.categories):
             return f"{name} is {'a known category' if passed else 'missing or unseen'}"
-        return f"{name} {'==' if passed else '!='} {self.categories[test]!r}"
+        if passed:
+            return f"{name} == {self.categories[test]!r}"
+        return f"{name} != {self.categories[test]!r}" + (" or missing" if self.had_missing else "")
+
+    @property
+    def had_missing(self) -> bool:
+        """Whether the grid's data had missing cells here."""
+        return self.splits_on_missing or self.lone_with_missing
+
+    def hides_missing(self, test: int) -> bool:
+        """Whether there were missing cells, and the words for passing a test leave them out."""
+        return self.had_missing and test < len(self.categories)
 
     def encode(self, cells: AnyArray, name: str) -> Codes:
         """The code of each cell."""
@@ -284,7 +337,7 @@ def fit_column(
         for ordered, dates in ((_NUMBERS, False), (_DATES, True)):
             matching = [issubclass(kind, ordered) for kind in kinds]
             if all(matching):
-                return OrderedColumn(cut(ordered_cells(cells, dates, name)), dates)
+                return OrderedColumn(cut(ordered_cells(cells, dates, name)), dates, _clock(present))
             if any(matching):
                 stray = next(cell for cell in present if not isinstance(cell, ordered))
                 raise ValueError(
@@ -293,5 +346,5 @@ def fit_column(
                 )
     categories = in_order(distinct_cells(present, name))
     if len(present) < len(cells):
-        return CategoryColumn(tuple(categories), len(categories) > 1)
+        return CategoryColumn(tuple(categories), len(categories) > 1, len(categories) == 1)
     return CategoryColumn(tuple(categories) if len(categories) > 1 else ())

@@ -276,10 +276,22 @@ class Grid:
         -------
         str
         """
-        test = whole_number("test", test, 0, len(self) - 1)
-        column = int(self._tests.column[test])
-        within = test - int(self._first_test[column])
+        column, within = self._place(whole_number("test", test, 0, len(self) - 1))
         return self._columns[column].describe(self._column_name(column), within, passed)
+
+    def _place(self, test: int) -> tuple[int, int]:
+        """A test's column, and its number among that column's tests."""
+        column = int(self._tests.column[test])
+        return column, test - int(self._first_test[column])
+
+    def _missing_note(self, word: str, *tests: int) -> str:
+        """A printed rule's note on the missing cells that fail these tests, if the data had any.
+
+        `word` is "also" after what failing leads to, and "not" after what passing does.
+        """
+        hiding = (c for c, test in map(self._place, tests) if self._columns[c].hides_missing(test))
+        names = " or ".join(map(self._column_name, dict.fromkeys(hiding)))
+        return f" ({word} if {names} is missing)" if names else ""
 
     def _column_name(self, column: int) -> str:
         name = column if self._names is None else self._names[column]

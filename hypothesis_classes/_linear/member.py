@@ -3,23 +3,30 @@
 import decimal
 import itertools
 import math
-import operator
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
+from .._core.document import Field, values
 from .._core.hypothesis import Hypothesis
+from .._core.sql import Case, SqlTable, label_literals
 from .._data.labels import Labels
+from .._data.rows import Layout
 from .._support.types import AnyArray
 from .lattice import Lattice
+from .sql import exceeds
+
+_MOST_LEVELS = 2**16
 
 
 @dataclass(frozen=True)
 class Halfspace(Hypothesis):
     """The second label where the levels of `columns`, times `weights`, sum to more than `cut`."""
+
+    _json_kind = "halfspace"
 
     lattice: Lattice = field(repr=False)
     labels: Labels = field(repr=False)
@@ -52,12 +59,50 @@ class Halfspace(Hypothesis):
         return self.labels.decode(np.concatenate([np.empty(0, np.intp), *indices]))
 
     def predict_encoded(self, rows: AnyArray) -> AnyArray:
-        scores = rows[:, list(self.columns)] @ np.array(self.weights, np.int64)
+        fits = sum(map(abs, self.weights)) * self.lattice.levels < 2**63
+        scores = rows[:, list(self.columns)] @ np.array(self.weights, np.int64 if fits else object)
         return np.asarray(scores > self.cut, np.intp)
 
     def predict_row(self, row: AnyArray) -> int:
         terms = zip(self.columns, self.weights, strict=True)
         return int(sum(weight * row.item(column) for column, weight in terms) > self.cut)
+
+    def _sql_layout(self) -> Layout:
+        return self.lattice.layout
+
+    def _sql(self, table: SqlTable) -> Case | str:
+        labels = label_literals(self.labels.classes)
+        if not self.columns:
+            return labels[self.cut < 0]
+        above = exceeds(self.lattice, self.columns, self.weights, self.cut, table)
+        return Case([("1", labels[1]), ("0", labels[0])], subject=f"CAST({above} AS INTEGER)")
+
+    def _json_content(self) -> dict[str, Any]:
+        return {
+            "classes": values(self.labels.classes),
+            "rule": {"columns": self.columns, "weights": self.weights, "cut": self.cut},
+            "names": values(self.lattice.names),
+            "ranges": self.lattice.ranges,
+            "levels": self.lattice.levels,
+        }
+
+    @classmethod
+    def _from_document(cls, document: Field) -> Self:
+        def read_range(ends: Field) -> tuple[float, float]:
+            low, high = ends.each(Field.number, 2)
+            ends.require(-math.inf < low <= high < math.inf, "finite and in order")
+            return low, high
+
+        ranges, rule = document["ranges"].each(read_range), document["rule"]
+        levels, labels = document["levels"].whole(2, _MOST_LEVELS), document["classes"].labels()
+        document["classes"].require(len(labels) == 2, "two labels")
+        lattice = Lattice(ranges, levels, document["names"].names(len(ranges)))
+        columns = rule["columns"].each(lambda column: column.index(ranges))
+        usable = len(set(columns).intersection(lattice.varying)) == len(columns)
+        rule["columns"].require(usable, "distinct columns whose ends differ")
+        weights = rule["weights"].each(Field.whole, len(columns))
+        rule["weights"].require(all(weights), "free of zeros")
+        return cls(lattice, labels, columns, weights, rule["cut"].whole())
 
     def _in_own_units(self) -> list[decimal.Decimal]:
         """Coefficients, the first of them 1, and a threshold, in digits enough for every level."""
@@ -72,9 +117,9 @@ class Halfspace(Hypothesis):
             context = decimal.Context(digits)
             shown = [context.divide(term.numerator, term.denominator) for term in exact]
             errors = [Fraction(near) - term for near, term in zip(shown, exact, strict=True)]
-            corners = itertools.product(*ranges, [Fraction(-1)])
-            shifts = (sum(map(operator.mul, errors, corner)) for corner in corners)
-            if all(abs(shift) < room for shift in shifts):
+            # The boundary shifts most at the corner where every term errs in one direction.
+            ends = [(e * low, e * high) for e, (low, high) in zip(errors, ranges, strict=False)]
+            if all(abs(sum(map(pick, ends)) - errors[-1]) < room for pick in (min, max)):
                 return [context.normalize(near) for near in shown]
             digits += 1
 

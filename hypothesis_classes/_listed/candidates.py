@@ -1,12 +1,15 @@
 """Existing models, known only by their predictions."""
 
+import sys
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
 
+from .._core.document import Field, values
 from .._core.hypothesis import Hypothesis
+from .._core.sql import Case, SqlTable
 from .._data.cells import as_objects
 from .._data.containers import typed_column
 from .._data.labels import UNKNOWN, Labels, name_sequence
@@ -15,6 +18,7 @@ from .._support.checks import require_memory, whole_number
 from .._support.types import AnyArray
 from .answers import AnswerLabels
 from .base import Listed
+from .sql import answer
 from .vocabulary import find_strays, infer_vocabulary
 
 # The encoded answers, a copy of those that count, and the oracle's comparisons.
@@ -25,6 +29,8 @@ _FEW_CELLS = 2**20
 @dataclass(frozen=True)
 class Candidate(Hypothesis):
     """Predicts the cell of a row at `index`."""
+
+    _json_kind = "candidate"
 
     index: int
     labels: Labels = field(repr=False)
@@ -48,6 +54,39 @@ class Candidate(Hypothesis):
 
     def predict_encoded(self, rows: AnyArray) -> AnyArray:
         return rows[:, self.index]
+
+    def _sql_layout(self) -> Layout:
+        return self.layout
+
+    def _sql(self, table: SqlTable) -> Case | str:
+        cell = table.cell(self.index)
+        table.refuse(cell.absent())
+        return answer(cell, self.labels)
+
+    def _json_content(self) -> dict[str, Any]:
+        labels, answers = self.labels, None
+        if isinstance(labels, AnswerLabels):
+            answers = {"open_ended": labels.open_ended, "strays": values(labels.strays)}
+        return {
+            "classes": values(labels.named if isinstance(labels, AnswerLabels) else labels.classes),
+            "rule": {"index": self.index},
+            "names": values(self.layout.names),
+            "width": self.layout.width,
+            "answers": answers,
+        }
+
+    @classmethod
+    def _from_document(cls, document: Field) -> Self:
+        width, answers = document["width"].whole(1, sys.maxsize), document["answers"]
+        if answers.content is None:
+            labels = document["classes"].labels()
+        else:
+            classes = document["classes"].each(Field.value)
+            open_ended, strays = answers["open_ended"].flag(), answers["strays"].each(Field.value)
+            with document["classes"].blamed():
+                labels = AnswerLabels(classes, open_ended, strays)
+        layout = Layout(width, document["names"].names(width))
+        return cls(document["rule"]["index"].whole(0, width - 1), labels, layout)
 
     def __str__(self) -> str:
         names = self.layout.names

@@ -9,10 +9,13 @@ from typing import Any, cast
 import numpy as np
 
 from .._core.base import GridClass
+from .._core.document import Field
 from .._core.hypothesis import Constant, GridHypothesis, Hypothesis
 from .._core.oracle import NO_CHALLENGER, Oracle
+from .._core.sql import Case, SqlTable
 from .._data.columns import OrderedColumn
 from .._data.grid import Grid
+from .._data.labels import Labels
 from .._support.checks import whole_number
 from .._support.jit import kernel
 from .._support.types import AnyArray, IntArray
@@ -29,6 +32,8 @@ class IntervalUnion(GridHypothesis):
     `cuts` are indices into the column's thresholds, and the labels indices into the classes.
     """
 
+    _json_kind = "intervals"
+
     column: int
     outside: int
     inside: int
@@ -41,6 +46,18 @@ class IntervalUnion(GridHypothesis):
     def _tests_read(self) -> Sequence[int]:
         return [self.grid._first_test.item(self.column) + cut for cut in self.cuts]
 
+    def _sql_rule(self, table: SqlTable, labels: list[str]) -> Case | str:
+        sides, tests = (labels[self.outside], labels[self.inside]), self._tests_read()
+        branches = [(table.test(self.grid, test), sides[at & 1]) for at, test in enumerate(tests)]
+        return Case(branches, sides[len(tests) & 1])
+
+    @staticmethod
+    def _read_rule(rule: Field, grid: Grid, labels: Labels) -> tuple[Any, ...]:
+        column = rule["column"].index(grid._columns)
+        cuts = rule["cuts"].each(lambda cut: cut.index(grid.thresholds[column]))
+        rule["cuts"].require(bool(cuts) and list(cuts) == sorted(set(cuts)), "one or more, rising")
+        return column, rule["outside"].index(labels), rule["inside"].index(labels), cuts
+
     def __str__(self) -> str:
         column = cast(OrderedColumn, self.grid._columns[self.column])
         name = self.grid._column_name(self.column)
@@ -52,9 +69,11 @@ class IntervalUnion(GridHypothesis):
                 parts.append(f"{name} > {column.show(start)}")
             else:
                 parts.append(f"{column.show(start)} < {name} <= {column.show(end)}")
+        # After an odd number of cuts, the last part holds for missing cells, and says so.
+        note = "" if len(self.cuts) & 1 else self.grid._missing_note("also", *self._tests_read())
         return (
             f"if {' or '.join(parts)} then {self.label_text(self.inside)} "
-            f"else {self.label_text(self.outside)}"
+            f"else {self.label_text(self.outside)}{note}"
         )
 
 

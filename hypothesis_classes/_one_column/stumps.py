@@ -8,10 +8,13 @@ from typing import Any
 import numpy as np
 
 from .._core.base import GridClass
+from .._core.document import Field
 from .._core.hypothesis import Constant, GridHypothesis, Hypothesis
 from .._core.oracle import Oracle
+from .._core.sql import Case, SqlTable
 from .._data.columns import Column, OrderedColumn
 from .._data.grid import Grid
+from .._data.labels import Labels
 from .._support.jit import kernel
 from .._support.types import AnyArray, IntArray
 from . import kernels
@@ -21,6 +24,8 @@ from .oracle import ColumnOracle, ColumnPlan
 @dataclass(frozen=True)
 class Stump(GridHypothesis):
     """One test of the grid, and the indices of the labels where it passes and fails."""
+
+    _json_kind = "stump"
 
     test: int
     passed: int
@@ -37,10 +42,17 @@ class Stump(GridHypothesis):
     def _tests_read(self) -> Sequence[int]:
         return (self.test,)
 
+    def _sql_rule(self, table: SqlTable, labels: list[str]) -> Case | str:
+        return Case([(table.test(self.grid, self.test), labels[self.passed])], labels[self.failed])
+
+    @staticmethod
+    def _read_rule(rule: Field, grid: Grid, labels: Labels) -> tuple[Any, ...]:
+        return rule["test"].index(grid), rule["passed"].index(labels), rule["failed"].index(labels)
+
     def __str__(self) -> str:
         return (
             f"if {self.grid.describe(self.test)} then {self.label_text(self.passed)} "
-            f"else {self.label_text(self.failed)}"
+            f"else {self.label_text(self.failed)}{self.grid._missing_note('also', self.test)}"
         )
 
 

@@ -14,11 +14,13 @@ import numpy as np
 
 from .._core.base import GridClass
 from .._core.compiled import CompiledOracle, CompiledSteps
+from .._core.document import Field
 from .._core.hypothesis import GridHypothesis, Hypothesis
 from .._core.oracle import NO_CHALLENGER, Optimum, Oracle
+from .._core.sql import Case, SqlTable
 from .._data.columns import OrderedColumn
 from .._data.grid import Grid, column_position
-from .._data.labels import plain
+from .._data.labels import Labels, plain
 from .._data.rows import Layout, Names, Rows
 from .._support.jit import inner_kernel, kernel, pointer_to, step_function
 from .._support.types import AnyArray, IntArray, Pointer
@@ -86,6 +88,9 @@ def _sides_at(state: IntArray, code: int) -> tuple[int, int, int, int]:
 class Threshold(GridHypothesis):
     """The second label at the codes of `column` from `first_code` up, and else the first."""
 
+    _json_kind = "threshold"
+    _two_labels = True
+
     column: int
     first_code: int
 
@@ -103,6 +108,17 @@ class Threshold(GridHypothesis):
         if 0 < self.first_code < self.grid._columns[self.column].n_codes:
             return (self.grid._first_test.item(self.column) + self.first_code - 1,)
         return ()
+
+    def _sql_rule(self, table: SqlTable, labels: list[str]) -> Case | str:
+        branches = [(table.test(self.grid, test), labels[0]) for test in self._tests_read()]
+        return Case(branches, labels[bool(branches) or self.first_code == 0])
+
+    @staticmethod
+    def _read_rule(rule: Field, grid: Grid, labels: Labels) -> tuple[Any, ...]:
+        column = rule["column"].index(grid._columns)
+        scores = grid._columns[column]
+        rule["column"].require(isinstance(scores, OrderedColumn), "a column with thresholds")
+        return column, rule["first_code"].whole(0, scores.n_codes)
 
     def __str__(self) -> str:
         if not self._tests_read():

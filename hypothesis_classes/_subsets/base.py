@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
+from .._core.document import Field
 from .._core.hypothesis import Constant, GridHypothesis, Hypothesis
 from .._core.oracle import Oracle
 from .._data.grid import Grid
@@ -54,6 +55,13 @@ class SubsetHypothesis(GridHypothesis):
 
     def _passed(self, row: AnyArray) -> list[bool]:
         return [low <= row.item(column) <= high for column, low, high in self._ranges]
+
+
+def read_tests(rule: Field, grid: Grid) -> tuple[int, ...]:
+    """A member's tests, from JSON."""
+    tests = rule["tests"].each(lambda test: test.index(grid))
+    rule["tests"].require(bool(tests), "one or more tests")
+    return tests
 
 
 class SubsetClass(Formulation):

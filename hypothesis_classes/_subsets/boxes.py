@@ -7,13 +7,16 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from .._core.document import Field
 from .._core.hypothesis import GridHypothesis, Hypothesis
+from .._core.sql import Case, SqlTable
 from .._data.columns import OrderedColumn
 from .._data.grid import Grid
+from .._data.labels import Labels
 from .._support.checks import whole_number
 from .._support.types import AnyArray, BoolArray
 from ..cpsat._parts import Choice, any_of, if_else, new_choice, new_flags, where
-from .base import SubsetClass, SubsetHypothesis, tests_read
+from .base import SubsetClass, SubsetHypothesis, read_tests, tests_read
 from .cell_kernels import BOXES
 
 if TYPE_CHECKING:
@@ -23,6 +26,8 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Box(SubsetHypothesis):
     """Label index `inside` where each test has its `wanted` outcome, and `outside` elsewhere."""
+
+    _json_kind = "box"
 
     wanted: tuple[bool, ...]
     inside: int
@@ -35,13 +40,26 @@ class Box(SubsetHypothesis):
     def predict_row(self, row: AnyArray) -> int:
         return self.inside if tuple(self._passed(row)) == self.wanted else self.outside
 
+    def _sql_rule(self, table: SqlTable, labels: list[str]) -> Case | str:
+        # A row leaves at the first condition that it breaks.
+        pairs = zip(self.tests, self.wanted, strict=True)
+        broken = [table.test(self.grid, test, not wanted) for test, wanted in pairs]
+        return Case([(test, labels[self.outside]) for test in broken], labels[self.inside])
+
+    @staticmethod
+    def _read_rule(rule: Field, grid: Grid, labels: Labels) -> tuple[Any, ...]:
+        tests = read_tests(rule, grid)
+        wanted = rule["wanted"].each(Field.flag, len(tests))
+        return tests, wanted, rule["inside"].index(labels), rule["outside"].index(labels)
+
     def __str__(self) -> str:
         conditions = list(map(self.grid.describe, self.tests, self.wanted))
         if len(conditions) > 1:
             conditions = [f"({text})" if " or " in text else text for text in conditions]
+        note = self.grid._missing_note("also", *itertools.compress(self.tests, self.wanted))
         return (
             f"if {' and '.join(conditions)} then {self.label_text(self.inside)} "
-            f"else {self.label_text(self.outside)}"
+            f"else {self.label_text(self.outside)}{note}"
         )
 
 

@@ -8,12 +8,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from .._core.document import Field
 from .._core.hypothesis import GridHypothesis, Hypothesis
+from .._core.sql import Case, SqlTable
 from .._data.grid import Grid
+from .._data.labels import Labels
 from .._support.checks import whole_number
 from .._support.types import AnyArray, BoolArray
 from ..cpsat._parts import Choice, any_of, if_else, new_choice, where
-from .base import SubsetClass, SubsetHypothesis
+from .base import SubsetClass, SubsetHypothesis, read_tests
 from .cell_kernels import RULE_LISTS
 
 if TYPE_CHECKING:
@@ -23,6 +26,8 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class RuleList(SubsetHypothesis):
     """The label index in `results` of the first test with its `wanted` outcome, or `default`."""
+
+    _json_kind = "rule list"
 
     wanted: tuple[bool, ...]
     results: tuple[int, ...]
@@ -45,9 +50,24 @@ class RuleList(SubsetHypothesis):
     def _rules(self) -> list[tuple[int, bool, int]]:
         return list(zip(self.tests, self.wanted, self.results, strict=True))
 
+    def _sql_rule(self, table: SqlTable, labels: list[str]) -> Case | str:
+        branches = [
+            (table.test(self.grid, test, wanted), labels[result])
+            for test, wanted, result in self._rules()
+        ]
+        return Case(branches, labels[self.default])
+
+    @staticmethod
+    def _read_rule(rule: Field, grid: Grid, labels: Labels) -> tuple[Any, ...]:
+        tests = read_tests(rule, grid)
+        wanted = rule["wanted"].each(Field.flag, len(tests))
+        results = rule["results"].each(lambda result: result.index(labels), len(tests))
+        return tests, wanted, results, rule["default"].index(labels)
+
     def __str__(self) -> str:
         rules = [
             f"if {self.grid.describe(test, wanted)} then {self.label_text(result)}"
+            + (self.grid._missing_note("not", test) if wanted else "")
             for test, wanted, result in self._rules()
         ]
         return "\nelse ".join([*rules, self.label_text(self.default)])

@@ -7,12 +7,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from .._core.document import Field
 from .._core.hypothesis import GridHypothesis, Hypothesis
+from .._core.sql import Case, SqlTable, joined
 from .._data.grid import Grid
+from .._data.labels import Labels
 from .._support.checks import whole_number
 from .._support.types import AnyArray, BoolArray
 from ..cpsat._parts import where
-from .base import SubsetClass, SubsetHypothesis, tests_read
+from .base import SubsetClass, SubsetHypothesis, read_tests, tests_read
 from .cell_kernels import SCORECARDS
 
 if TYPE_CHECKING:
@@ -26,6 +29,9 @@ _MOST_POINTS = 1000
 class Scorecard(SubsetHypothesis):
     """The second label where `bias` plus the `points` of the passed tests is at least 0."""
 
+    _json_kind = "scorecard"
+    _two_labels = True
+
     points: tuple[int, ...]
     bias: int
 
@@ -36,11 +42,28 @@ class Scorecard(SubsetHypothesis):
     def predict_row(self, row: AnyArray) -> int:
         return int(sum(itertools.compress(self.points, self._passed(row))) + self.bias >= 0)
 
+    def _sql_rule(self, table: SqlTable, labels: list[str]) -> Case | str:
+        terms = [
+            f"CASE WHEN {table.test(self.grid, test)} THEN {points} ELSE 0 END"
+            for test, points in zip(self.tests, self.points, strict=True)
+        ]
+        total = joined("\n    + ", [str(self.bias), *terms])
+        return Case([(f"{total} >= 0", labels[1])], labels[0])
+
+    @staticmethod
+    def _read_rule(rule: Field, grid: Grid, labels: Labels) -> tuple[Any, ...]:
+        tests = read_tests(rule, grid)
+        points = rule["points"].each(lambda p: p.whole(-_MOST_POINTS, _MOST_POINTS), len(tests))
+        most = _MOST_POINTS * len(tests)
+        return tests, points, rule["bias"].whole(-most, most)
+
     def __str__(self) -> str:
         names = [*map(self.grid.describe, self.tests), "start with"]
         points = [f"{value:+d}" if value else "0" for value in (*self.points, self.bias)]
         left, right = max(map(len, names)), max(map(len, points))
         *tests, start = (f"{n:<{left}}  {p:>{right}}" for n, p in zip(names, points, strict=True))
+        notes = (self.grid._missing_note("not", test) for test in self.tests)
+        tests = [line + note for line, note in zip(tests, notes, strict=True)]
         verdict = f"if the total is >= 0 then {self.label_text(1)} else {self.label_text(0)}"
         return "\n".join([start, *tests, verdict])
 

@@ -36,12 +36,13 @@ class Drawable(Protocol):
 
 
 class _Box(NamedTuple):
-    """A node's caption, a leaf's label, the two nodes below, and the characters that all need."""
+    """A node's caption, a leaf's label, the nodes below, their characters, and the word for no."""
 
     caption: str
     label: int | None
     below: tuple["_Box", ...]
     room: int
+    failing: str
 
 
 def _boxes(tree: Drawable, node: Node, notes: Iterator[str]) -> _Box:
@@ -51,7 +52,9 @@ def _boxes(tree: Drawable, node: Node, notes: Iterator[str]) -> _Box:
     else:
         caption, label, below = tree.label_text(node) + next(notes, ""), node, ()
     own = max(map(len, caption.split("\n"))) + _MARGIN_CHARACTERS
-    return _Box(caption, label, below, max(own, sum(box.room for box in below)))
+    hides = isinstance(node, tuple) and tree.grid._missing_note("also", node[0])
+    failing = "no or\nmissing" if hides else "no"
+    return _Box(caption, label, below, max(own, sum(box.room for box in below)), failing)
 
 
 def draw(tree: Drawable, ax: Any, notes: list[str] | None) -> Any:
@@ -78,7 +81,7 @@ def draw(tree: Drawable, ax: Any, notes: list[str] | None) -> Any:
             cut = left + (right - left) * first / (first + second)
             for child, start, stop, word in (
                 (node.below[0], left, cut, "yes"),
-                (node.below[1], cut, right, "no"),
+                (node.below[1], cut, right, node.failing),
             ):
                 below = (start + stop) / 2
                 ax.plot([middle, below], [level, level + 1], color="0.5", linewidth=1)

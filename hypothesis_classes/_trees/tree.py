@@ -8,7 +8,11 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from .._core.document import Field
 from .._core.hypothesis import GridHypothesis
+from .._core.sql import Case, SqlTable
+from .._data.grid import Grid
+from .._data.labels import Labels
 from .._data.weights import scale_weights
 from .._support.types import AnyArray, BoolArray
 
@@ -44,6 +48,23 @@ def tests_under(node: Node) -> list[int]:
     return [node[0], *tests_under(node[1]), *tests_under(node[2])]
 
 
+def sql_of(node: Node, grid: Grid, table: SqlTable, labels: list[str]) -> Case | str:
+    """The tree under a node in SQL."""
+    if not isinstance(node, tuple):
+        return labels[node]
+    test = table.test(grid, node[0])
+    passed, failed = (sql_of(child, grid, table, labels) for child in node[1:])
+    return Case([(test, passed)], failed)
+
+
+def read_node(field: Field, grid: Grid, labels: Labels) -> Node:
+    """A node from JSON: a label's index, or a list of a test and two nodes."""
+    if not isinstance(field.content, list):
+        return field.index(labels)
+    test, passed, failed = field.each(lambda part: part, 3)
+    return Split(test.index(grid), read_node(passed, grid, labels), read_node(failed, grid, labels))
+
+
 def _percent(share: Fraction) -> str:
     """To one decimal, but 0% and 100% only if they are exact."""
     if share in (0, 1):
@@ -62,6 +83,8 @@ class Tree(GridHypothesis):
         A node. A leaf is an index into ``classes``. A split is the named tuple
         ``(test, passed, failed)``: a test's number in the grid, then two nodes.
     """
+
+    _json_kind = "tree"
 
     root: Node
 
@@ -153,6 +176,13 @@ class Tree(GridHypothesis):
             raise TypeError("to show the leaves' rows and errors, give both X and y")
         return draw(self, ax, None if X is None else self._leaf_notes(X, y, weights))
 
+    def _sql_rule(self, table: SqlTable, labels: list[str]) -> Case | str:
+        return sql_of(self.root, self.grid, table, labels)
+
+    @staticmethod
+    def _read_rule(rule: Field, grid: Grid, labels: Labels) -> tuple[Any, ...]:
+        return (read_node(rule["root"], grid, labels),)
+
     def __str__(self) -> str:
         return self._rules(itertools.repeat(""))
 
@@ -168,5 +198,5 @@ class Tree(GridHypothesis):
         test, passed, failed = node
         yield f"{indent}if {self.grid.describe(test)}:"
         yield from self._lines(passed, indent + _INDENT, notes)
-        yield f"{indent}else:"
+        yield f"{indent}else:{self.grid._missing_note('also', test)}"
         yield from self._lines(failed, indent + _INDENT, notes)

@@ -1,15 +1,19 @@
-"""Trees of depth 2 as a CP-SAT model, which shares no code with the compiled tree solver."""
+"""Trees of depth 2 as a CP-SAT model, whose search shares no code with the compiled tree solver."""
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
 
+from .._core.document import Field
 from .._core.hypothesis import GridHypothesis, Hypothesis
+from .._core.sql import Case, SqlTable
 from .._data.grid import Grid
+from .._data.labels import Labels
 from .._support.types import AnyArray, BoolArray
+from .._trees.tree import read_node, sql_of
 from ._formulation import Formulation
 from ._parts import Choice, any_of, if_else, new_choice, where
 
@@ -23,6 +27,8 @@ Node: TypeAlias = "int | tuple[int, Node, Node]"
 @dataclass(frozen=True)
 class ShallowTree(GridHypothesis):
     """A tree of nested tuples."""
+
+    _json_kind = "shallow tree"
 
     root: Node
 
@@ -47,7 +53,15 @@ class ShallowTree(GridHypothesis):
             self._text(child) if isinstance(child, int) else f"({self._text(child)})"
             for child in node[1:]
         )
-        return f"if {self.grid.describe(node[0])} then {passed} else {failed}"
+        note = self.grid._missing_note("also", node[0])
+        return f"if {self.grid.describe(node[0])} then {passed} else {failed}{note}"
+
+    def _sql_rule(self, table: SqlTable, labels: list[str]) -> Case | str:
+        return sql_of(cast(Any, self.root), self.grid, table, labels)
+
+    @staticmethod
+    def _read_rule(rule: Field, grid: Grid, labels: Labels) -> tuple[Any, ...]:
+        return (read_node(rule["root"], grid, labels),)
 
     def __str__(self) -> str:
         return ("always " if isinstance(self.root, int) else "") + self._text(self.root)

@@ -6,11 +6,9 @@ import re
 from collections.abc import Mapping, Set
 from typing import Any
 
-import numpy as np
-
 import hypothesis_classes
 from hypothesis_classes import Grid, GridClass, HypothesisClass, cpsat
-from hypothesis_classes._data import CategoryColumn, Column, OrderedColumn
+from hypothesis_classes._data import CategoryColumn, grid_form, grid_from_form, grid_notes
 from hypothesis_classes._driver import ClassInterface, GridInterface
 
 from .files import CheckpointError, to_json
@@ -43,20 +41,16 @@ def outline(value: Any) -> str:
     return " ".join(re.sub(r" at 0x[0-9a-fA-F]+", "", repr(value)).split())
 
 
-def _grid_form(grid: Grid) -> dict[str, Any]:
-    columns = [
-        {"thresholds": np.array(column.thresholds, "<f8"), "dates": column.dates}
-        if isinstance(column, OrderedColumn)
-        else {"categories": column.categories, "splits_on_missing": column.splits_on_missing}
-        for column in GridInterface(grid).columns
-    ]
-    return {"names": grid.names, "columns": columns}
+def _stored_grid(grid: Grid) -> Any:
+    notes = grid_notes(grid)  # from format 5
+    return storable(grid_form(grid) | ({"notes": notes} if any(notes) else {}))
 
 
-def _column(form: dict[str, Any]) -> Column:
-    if "thresholds" in form:
-        return OrderedColumn(tuple(form["thresholds"].tolist()), form["dates"])
-    return CategoryColumn(form["categories"], form["splits_on_missing"])
+def _identity(form: ClassForm, part: str) -> Any:
+    """A part as it is compared. A grid's notes change no test, and older files have none."""
+    if part == "grid" and form["grid"] is not None:
+        return [item for item in form["grid"]["dict"] if item[0] != "notes"]
+    return form.get(part)
 
 
 def _built_in_class(name: str) -> Any:
@@ -68,7 +62,7 @@ def _built_in_class(name: str) -> Any:
 def _digest(value: Any) -> str:
     if isinstance(value, Set):  # its order changes between processes
         value = sorted(map(_digest, value))
-    form = storable(_grid_form(value) if isinstance(value, Grid) else value)
+    form = storable(grid_form(value) if isinstance(value, Grid) else value)
     if form is None and isinstance(value, list | tuple | Mapping):
         form = list(map(_digest, value.items() if isinstance(value, Mapping) else value))
     return hashlib.sha256(to_json(outline(value) if form is None else form)).hexdigest()[:16]
@@ -96,7 +90,7 @@ def describe_class(H: HypothesisClass) -> ClassForm:
     name, arguments = type(H).__name__, ClassInterface(H).arguments()
     arguments.pop("grid", None)
     own_grid = getattr(H, "grid", None)
-    grid = storable(_grid_form(own_grid)) if isinstance(own_grid, Grid) else None
+    grid = _stored_grid(own_grid) if isinstance(own_grid, Grid) else None
     built_in = _built_in_class(name) is type(H)
     rebuildable = built_in and (grid or not isinstance(H, GridClass))
     form: ClassForm = {
@@ -124,7 +118,7 @@ def rebuild_class(saved: ClassForm, given: HypothesisClass | None, verify: bool)
     if given is not None:
         offered = describe_class(given)
         compared = _IDENTIFYING if verify else ("labels", "columns")
-        differing = [part for part in compared if offered.get(part) != saved.get(part)]
+        differing = [p for p in compared if _identity(offered, p) != _identity(saved, p)]
         if verify:
             arguments = offered.get("given", {})
             differing += [n for n, d in saved.get("given", {}).items() if arguments.get(n) != d]
@@ -144,6 +138,6 @@ def rebuild_class(saved: ClassForm, given: HypothesisClass | None, verify: bool)
     arguments = _PLAIN.read(saved["arguments"])
     if saved["grid"] is not None:
         grid = _PLAIN.read(saved["grid"])
-        arguments["grid"] = GridInterface.build(map(_column, grid["columns"]), grid["names"])
+        arguments["grid"] = grid_from_form(grid, grid.get("notes"))
     rebuilt: HypothesisClass = _built_in_class(saved["type"])(**arguments)
     return rebuilt

@@ -102,7 +102,7 @@ def test_rules_read_with_column_names():
     doses = [1, 2, 3, 4, 5, None]
     union = Intervals(grid, [0, 1], count=2)
     assert str(union.minimize(doses, [0, 1, 0, 0, 1, 0]).hypothesis) == (
-        "if 1 < dose <= 2 or dose > 4 then 1 else 0"
+        "if 1 < dose <= 2 or dose > 4 then 1 else 0 (also if dose is missing)"
     )
     assert str(union.minimize(doses, [0, 0, 0, 1, 1, 1]).hypothesis) == (
         "if dose > 3 or missing then 1 else 0"

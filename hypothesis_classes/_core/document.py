@@ -1,0 +1,175 @@
+"""A member's JSON. Nothing in a version may change: new content gets a new version."""
+
+import json
+import reprlib
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import numpy as np
+
+from .._data.columns import TICKS, TIME_OF_DAY, CategoryColumn, OrderedColumn
+from .._data.forms import grid_form, grid_from_form, grid_notes
+from .._data.grid import Grid
+from .._data.labels import Labels
+from .._data.rows import Names
+from .._data.values import ValueCodec
+
+T = TypeVar("T")
+
+FORMAT, VERSION = "iwal-exact hypothesis", 1
+_CODEC = ValueCodec(zones=True)
+_MALFORMED = (ArithmeticError, AttributeError, LookupError, OSError, TypeError, ValueError)
+
+
+def values(items: Any) -> list[Any] | None:
+    """The caller's labels, categories or names, each with its type."""
+    return None if items is None else [_CODEC.write(item) for item in items]
+
+
+def grid_content(grid: Grid) -> dict[str, Any]:
+    """A grid's names and columns."""
+    form = grid_form(grid)
+    columns = [
+        {key: part if isinstance(part, bool) else values(part) for key, part in tests.items()}
+        | noted
+        for tests, noted in zip(form["columns"], grid_notes(grid), strict=True)
+    ]
+    return {"names": values(form["names"]), "columns": columns}
+
+
+def dump(kind: str, content: dict[str, Any]) -> str:
+    """One line of ASCII."""
+    document = {"format": FORMAT, "version": VERSION, "kind": kind, **content}
+    return json.dumps(document, allow_nan=False, default=np.generic.item)
+
+
+class Field:
+    """A part of a document. Each way to read it checks it, and names it if it is wrong."""
+
+    def __init__(self, content: Any, path: str = "") -> None:
+        self.content, self._path = content, path
+
+    def error(self, problem: str) -> ValueError:
+        """The error for a problem with this part."""
+        return ValueError(f"not a valid hypothesis: {self._path or 'the document'} {problem}")
+
+    def require(self, holds: bool, wanted: str) -> None:
+        """Refuse this part unless something holds of it."""
+        if not holds:
+            raise self.error(f"must be {wanted}, got {reprlib.repr(self.content)}")
+
+    @contextmanager
+    def blamed(self) -> Iterator[None]:
+        """Name this part in whatever goes wrong in building something from it."""
+        try:
+            yield
+        except _MALFORMED as error:
+            raise self.error(f"cannot be read ({type(error).__name__}: {error})") from None
+
+    def __contains__(self, key: str) -> bool:
+        self.require(isinstance(self.content, dict), "an object")
+        return key in self.content
+
+    def __getitem__(self, key: str) -> "Field":
+        if key not in self:
+            raise self.error(f"lacks {key!r}")
+        return Field(self.content[key], f"{self._path}.{key}".removeprefix("."))
+
+    def each(self, read: Callable[["Field"], T], length: int | None = None) -> tuple[T, ...]:
+        """The items of a list."""
+        self.require(isinstance(self.content, list), "a list")
+        self.require(length in (None, len(self.content)), f"a list of {length}")
+        return tuple(
+            read(Field(item, f"{self._path}[{at}]")) for at, item in enumerate(self.content)
+        )
+
+    def flag(self) -> bool:
+        """True or false."""
+        self.require(isinstance(self.content, bool), "true or false")
+        return bool(self.content)
+
+    def whole(self, low: int | None = None, high: int | None = None) -> int:
+        """An integer, within both limits if they are given."""
+        self.require(type(self.content) is int, "a whole number")
+        if low is not None and high is not None:
+            self.require(low <= self.content <= high, f"from {low} to {high}")
+        return int(self.content)
+
+    def index(self, items: Any) -> int:
+        """A position in something with a length."""
+        return self.whole(0, len(items) - 1)
+
+    def value(self) -> Hashable:
+        """A label, a category or a name."""
+        with self.blamed():
+            value: Hashable = _CODEC.read(self.content)
+            hash(value)
+        return value
+
+    def number(self) -> float:
+        """A float."""
+        value = self.value()
+        self.require(type(value) in (int, float), "a number")
+        with self.blamed():
+            return float(value)  # type: ignore[arg-type]
+
+    def labels(self) -> Labels:
+        """The classes."""
+        classes = self.each(Field.value)
+        with self.blamed():
+            return Labels(classes)
+
+    def names(self, width: int) -> Names | None:
+        """The names of so many columns, if they have any."""
+        if self.content is None:
+            return None
+        names = self.each(Field.value, width)
+        self.require(len(set(names)) == width, "distinct")
+        return names
+
+    def grid(self) -> Grid:
+        """What `grid_content` wrote."""
+        columns = self["columns"].each(Field._column)
+        form = {"names": self["names"].names(len(columns)), "columns": [c for c, _ in columns]}
+        return grid_from_form(form, [notes for _, notes in columns])
+
+    def _column(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        notes: dict[str, Any] = {}
+        if "categories" in self:
+            categories = self["categories"].each(Field.value)
+            with self.blamed():
+                present = CategoryColumn.checked(categories, self._path).categories
+            self["categories"].require(len(present) == len(categories), "free of missing values")
+            splits = self["splits_on_missing"].flag()
+            self["splits_on_missing"].require(len(categories) > 1 or not splits, "false")
+            if "lone_with_missing" in self:
+                notes["lone_with_missing"] = self["lone_with_missing"].flag()
+            return {"categories": categories, "splits_on_missing": splits}, notes
+        thresholds = self["thresholds"].each(Field.number)
+        with self.blamed():
+            OrderedColumn.checked(thresholds, self._path)
+        if "clock" in self:
+            clocks, notes["clock"] = [TIME_OF_DAY, *TICKS], self["clock"].content
+            self["clock"].require(notes["clock"] in clocks, f"one of {clocks}")
+        dates = self["dates"].flag()
+        self["thresholds"].require(not dates or -np.inf not in thresholds, "above -inf, for dates")
+        return {"thresholds": np.array(thresholds), "dates": dates}, notes
+
+
+def parse(text: str | bytes) -> Field:
+    """A document in a version that we can read."""
+    if not isinstance(text, str | bytes | bytearray):
+        raise TypeError(f"text must be the JSON that to_json gave, got {type(text).__name__}")
+    try:
+        document = Field(json.loads(text.removeprefix("\ufeff") if isinstance(text, str) else text))
+    except ValueError as error:
+        raise ValueError(f"not a valid hypothesis: the text is not JSON ({error})") from None
+    document["format"].require(document["format"].content == FORMAT, repr(FORMAT))
+    if (version := document["version"].whole()) > VERSION:
+        raise ValueError(
+            f"this hypothesis has version {version}, and this release reads up to {VERSION}: "
+            "upgrade iwal-exact"
+        )
+    document["version"].whole(1, VERSION)
+    return document

@@ -1,0 +1,182 @@
+"""The caller's values as JSON, keeping their types, without pickle."""
+
+import base64
+import contextlib
+import datetime as dt
+import math
+import reprlib
+import uuid
+import zoneinfo
+from collections.abc import Callable, Iterable, Sequence
+from decimal import Decimal
+from fractions import Fraction
+from pathlib import Path, PurePath
+from typing import Any
+
+import numpy as np
+
+from .._support.types import AnyArray
+from .cells import is_missing, is_pandas, object_array, plain
+
+_PLAIN_KINDS = "biufUSmM"
+# Well within what Python's recursion limit, and its limit on digits, let any process read back.
+_MOST_DEPTH = 120
+_MOST_DIGITS = 4300
+_TOO_LARGE = 10**_MOST_DIGITS
+
+_WRITERS: dict[type, tuple[str, Callable[[Any], Any]]] = {
+    float: ("float", repr),
+    bytes: ("bytes", bytes.hex),
+    Decimal: ("decimal", str),
+    Fraction: ("fraction", str),
+    uuid.UUID: ("uuid", str),
+    dt.date: ("date", dt.date.isoformat),
+    dt.time: ("time", dt.time.isoformat),
+    dt.datetime: ("datetime", dt.datetime.isoformat),
+    dt.timedelta: ("timedelta", lambda span: span // dt.timedelta(microseconds=1)),
+}
+_READERS: dict[str, Callable[[Any], Any]] = {
+    "float": float,
+    "bytes": bytes.fromhex,
+    "decimal": Decimal,
+    "fraction": Fraction,
+    "uuid": uuid.UUID,
+    "date": dt.date.fromisoformat,
+    "time": dt.time.fromisoformat,
+    "datetime": dt.datetime.fromisoformat,
+    "timedelta": lambda count: dt.timedelta(microseconds=count),
+    "path": Path,
+}
+
+
+class UnstorableError(TypeError):
+    """A value has no form in JSON."""
+
+
+def _pandas_form(value: Any) -> list[Any] | None:
+    if is_pandas(value, "Timestamp"):
+        return ["Timestamp", value.isoformat()]
+    if is_pandas(value, "Timedelta"):
+        return ["Timedelta", value.isoformat()]
+    if is_pandas(value, "Period"):
+        return ["Period", str(value), value.freqstr]
+    if is_pandas(value, "Interval"):
+        return ["Interval", value.left, value.right, value.closed]
+    if is_missing(value):
+        return ["NaT" if isinstance(value, dt.datetime) else "NA"]
+    return None
+
+
+def _pandas_value(name: str, *arguments: Any) -> Any:
+    import pandas as pd
+
+    kinds: dict[str, Any] = {
+        "Timestamp": pd.Timestamp,
+        "Timedelta": pd.Timedelta,
+        "Period": pd.Period,
+        "Interval": pd.Interval,
+    }
+    return kinds[name](*arguments) if arguments else {"NaT": pd.NaT, "NA": pd.NA}[name]
+
+
+def _zone_name(value: Any) -> str | None:
+    zone = value.tzinfo if isinstance(value, dt.datetime) else None
+    return zone.key if isinstance(zone, zoneinfo.ZoneInfo) else None
+
+
+def _in_zone(time: dt.datetime, name: str) -> dt.datetime:
+    try:
+        return time.astimezone(zoneinfo.ZoneInfo(name))
+    except (OverflowError, zoneinfo.ZoneInfoNotFoundError):  # the offset gives the same instant
+        return time
+
+
+class ValueCodec:
+    """Writes and reads values.
+
+    Those of the caller's own types, such as enums, can be stored only if they are among `known`,
+    the class's labels and categories, and then by position. With `zones`, a time keeps the name of
+    its zone as well as its offset; forms that are compared with stored ones must do without.
+    """
+
+    refusal = "JSON cannot hold {}; use text, numbers or dates as labels, categories and names"
+
+    def __init__(self, known: Iterable[Any] = (), zones: bool = False) -> None:
+        self.known, self._zones = list(known), zones
+        self._positions = {(type(value), value): at for at, value in enumerate(self.known)}
+
+    def _refused(self, what: str) -> UnstorableError:
+        return UnstorableError(self.refusal.format(what))
+
+    def check(self, value: Any) -> None:
+        """Raise what `write` would."""
+        if not (isinstance(value, np.ndarray) and value.dtype.kind in _PLAIN_KINDS):
+            self.write([[[value]]])  # no checkpoint puts it deeper than this
+
+    def write(self, value: Any, depth: int = 0) -> Any:
+        """A value as JSON: itself if JSON has it, else a one-key object that names its type."""
+        value = plain(value)
+        kind = type(value)
+        if depth > _MOST_DEPTH:
+            raise self._refused(f"a value nested more than {_MOST_DEPTH} levels deep")
+        if kind in (int, Fraction) and max(map(abs, value.as_integer_ratio())) >= _TOO_LARGE:
+            raise self._refused(f"a number of more than {_MOST_DIGITS:,} digits")
+        if value is None or kind in (bool, int, str) or (kind is float and math.isfinite(value)):
+            return value
+        if self._zones and (zone := _zone_name(value)):
+            fixed = value.replace(tzinfo=dt.timezone(value.utcoffset()))
+            return {"zoned": [self.write(fixed, depth), zone]}
+        if kind in _WRITERS:
+            tag, writer = _WRITERS[kind]
+            return {tag: writer(value)}
+        if kind is list:
+            return [self.write(item, depth + 1) for item in value]
+        if kind is tuple:
+            return {"tuple": self.write(list(value), depth)}
+        if kind is dict:
+            return {"dict": self.write([list(item) for item in value.items()], depth)}
+        if isinstance(value, PurePath):
+            return {"path": str(value)}
+        if isinstance(value, np.ndarray):
+            return {"array": self._write_array(value, depth)}
+        if isinstance(value, np.generic):
+            return {"scalar": self._write_array(np.array([value]), depth)}
+        if (form := _pandas_form(value)) is not None:
+            return {"pandas": self.write(form, depth)}
+        with contextlib.suppress(KeyError, TypeError):
+            return {"known": self._positions[kind, value]}
+        raise self._refused(f"{reprlib.repr(value)}, of type {kind.__name__}")
+
+    def _write_array(self, array: AnyArray, depth: int) -> Sequence[Any]:
+        if array.dtype.kind in _PLAIN_KINDS:
+            return [array.dtype.str, list(array.shape), base64.b64encode(array.tobytes()).decode()]
+        return ["object", list(array.shape), self.write(array.ravel().tolist(), depth)]
+
+    def read(self, form: Any) -> Any:
+        """The value that `write` was given."""
+        if isinstance(form, list):
+            return [self.read(item) for item in form]
+        if not isinstance(form, dict):
+            return form
+        ((tag, content),) = form.items()
+        match tag:
+            case "tuple":
+                return tuple(self.read(content))
+            case "dict":
+                return dict(self.read(content))
+            case "array":
+                return self._read_array(*content)
+            case "scalar":
+                return self._read_array(*content)[0]
+            case "pandas":
+                return _pandas_value(*self.read(content))
+            case "zoned":
+                return _in_zone(*self.read(content))
+            case "known":
+                return self.known[content]
+        return _READERS[tag](content)
+
+    def _read_array(self, dtype: str, shape: list[int], cells: Any) -> AnyArray:
+        if dtype == "object":
+            return object_array(self.read(cells)).reshape(shape)
+        return np.frombuffer(base64.b64decode(cells), dtype).reshape(shape).copy()
