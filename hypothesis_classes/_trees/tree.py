@@ -52,9 +52,11 @@ def sql_of(node: Node, grid: Grid, table: SqlTable, labels: list[str]) -> Case |
     """The tree under a node in SQL."""
     if not isinstance(node, tuple):
         return labels[node]
-    test = table.test(grid, node[0])
-    passed, failed = (sql_of(child, grid, table, labels) for child in node[1:])
-    return Case([(test, passed)], failed)
+    # SQLite's parser allows little nesting, so the larger side goes in the ELSE, which is flat.
+    passed = leaves_of(node[1]) <= leaves_of(node[2])
+    test, sides = table.test(grid, node[0], passed), node[1:] if passed else node[:0:-1]
+    smaller, larger = (sql_of(child, grid, table, labels) for child in sides)
+    return Case([(test, smaller)], larger)
 
 
 def read_node(field: Field, grid: Grid, labels: Labels) -> Node:

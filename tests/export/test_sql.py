@@ -19,6 +19,7 @@ from hypothesis_classes._linear.lattice import Lattice
 from hypothesis_classes._linear.member import Halfspace
 from hypothesis_classes._linear.sql import _level
 from hypothesis_classes._one_column.stumps import Stump
+from hypothesis_classes._trees.tree import Split, Tree
 from iwal_exact.approximate import CustomOracle
 from tests.export.databases import (
     LOADERS,
@@ -81,6 +82,19 @@ def test_dates_as_text_in_any_iso_form(load):
     rules = stumps(Grid({"day": cuts}))
     found = load(pd.DataFrame({"day": cells}), [rule.to_sql() for rule in rules])
     assert found == [rule.predict(moments).tolist() for rule in rules]
+
+
+def test_nanoseconds_of_a_duration_count_in_sqlite():
+    frame = pd.DataFrame({"x": pd.to_timedelta([-1, 1, 1500, 10**9, 10**9 + 7, None], "ns")})
+    check(stumps(Grid.from_data(frame)), frame, [sqlite_from_pandas])
+
+
+def test_a_deep_tree_fits_sqlites_parser():
+    frame = COLUMNS["zoned"].to_frame("x")
+    grid, node = Grid.from_data(frame), 0
+    for level in range(30):
+        node = Split(level % len(grid), node, level % 2)
+    check([Tree(grid, Labels([0, 1]), node)], frame, BOTH)
 
 
 def test_a_number_and_its_text_are_two_categories_where_the_table_keeps_types():

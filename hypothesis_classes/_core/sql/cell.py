@@ -39,7 +39,8 @@ class Cell:
         """True for text that SQLite would silently read as some number."""
         no_digit = f"NOT ({self.text} GLOB '*[0-9]*')"
         wrong = f"trim({self.text}, '{_DIGITS}.eE+-') <> '' OR {no_digit}"
-        if re.fullmatch(r"[0-9]{1,18}", self.name):  # the name of an absent column equals no number
+        # An absent column is read as its name, which unlike a text column's cell equals no number.
+        if re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", self.name):
             wrong += f" OR {self.text} = {text(self.name)} AND {self.raw} <> {self.name}"
         return f"{self.type} IN ('text', 'blob') AND ({wrong})"
 
@@ -73,12 +74,11 @@ class Cell:
         return plain if column.clock is None else self._timed("<=", threshold, column.clock, plain)
 
     def _timed(self, operator: str, seconds: float, clock: str, otherwise: str) -> str:
-        count = times.longest_duration(seconds)
         if clock == TIME_OF_DAY:
-            compared = times.compare_time(self.text, operator, count)
+            compared = times.compare_time(self.text, operator, seconds)
             branches = f"WHEN {times.is_time(self.text)} THEN {compared}"
         else:
-            branches = times.duration_branches(self.raw, operator, count, clock)
+            branches = times.duration_branches(self.raw, operator, seconds, clock)
         return f"CASE {branches} ELSE {otherwise} END"
 
     def equals_any(self, values: Collection[Any], categories: Collection[Any]) -> str:
@@ -110,9 +110,8 @@ class Cell:
 
     def _equals_time(self, value: Any) -> str:
         column = OrderedColumn.checked([value], self.name)
-        (count,) = column.thresholds
         if column.clock is not None:
-            return self._timed("=", count, column.clock, NEVER)
+            return self._timed("=", column.thresholds[0], column.clock, NEVER)
         same = times.compare_date(self.text, "=", whole_microseconds(value))
         return f"CASE WHEN {times.is_date(self.text)} THEN {same} ELSE {NEVER} END"
 

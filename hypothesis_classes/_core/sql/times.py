@@ -74,25 +74,26 @@ def compare_date(written: str, operator: str, microseconds: int) -> str:
     return f"{_clock(clock)} - {_offset(clock)} {operator} {bound}"
 
 
-def longest_duration(seconds: float) -> int:
+def _ticks(seconds: float, unit: str) -> int:
     """The longest duration that counts as at most so many seconds."""
-    count = round(Fraction(min(max(seconds, -9e12), 9e12)) * _SECOND)
-    # Python and pandas round the seconds of one duration differently.
-    return count - (min(count / _SECOND, count // _SECOND + count % _SECOND / _SECOND) > seconds)
+    most = (2**63 - 1) // max(TICKS[unit], _SECOND)
+    seconds = min(max(seconds, -most), most)
+    # Python, NumPy and pandas differ in the last bit of a duration's seconds.
+    return math.floor((Fraction(seconds) + Fraction(math.ulp(max(abs(seconds), 1)))) * TICKS[unit])
 
 
-def compare_time(written: str, operator: str, microseconds: int) -> str:
-    """Compare a time of day's text with a count since midnight. Its zone is ignored."""
-    return f"{_clock(written)} {operator} {microseconds}"
+def compare_time(written: str, operator: str, seconds: float) -> str:
+    """Compare a time of day's text with seconds since midnight. Its zone is ignored."""
+    return f"{_clock(written)} {operator} {_ticks(seconds, 'us')}"
 
 
-def duration_branches(cell: str, operator: str, microseconds: int, unit: str) -> str:
+def duration_branches(cell: str, operator: str, seconds: float, unit: str) -> str:
     """The WHENs for DuckDB's intervals, and for the ticks that pandas writes to SQLite."""
-    low, high = (Fraction(microseconds + step, _SECOND) * TICKS[unit] for step in (0, 1))
-    first = -(2**63) + 1 if operator == "<=" else math.ceil(low)  # the least integer is NaT
-    interval = f"CAST('{microseconds} microseconds' AS INTERVAL)"
+    last = _ticks(seconds, unit)
+    first = -(2**63) + 1 if operator == "<=" else last  # the least integer is NaT
+    interval = f"CAST('{_ticks(seconds, 'us')} microseconds' AS INTERVAL)"
     return (
         f"WHEN typeof({cell}) = 'INTERVAL' THEN CAST({cell} AS INTERVAL) {operator} {interval} "
         f"WHEN typeof({cell}) = 'integer' "
-        f"THEN CAST({cell} AS BIGINT) BETWEEN {first} AND {math.ceil(high) - 1}"
+        f"THEN CAST({cell} AS BIGINT) BETWEEN {first} AND {last}"
     )
