@@ -5,7 +5,6 @@ Usage: python -m benchmarks.costs [seeds] [table ...]
 
 import statistics
 import sys
-import warnings
 
 import numpy as np
 import pandas as pd
@@ -15,7 +14,7 @@ from sklearn.preprocessing import StandardScaler
 
 from examples.tables import CREDITS, load_table
 from hypothesis_classes import Grid, Hypothesis, HypothesisClass, Thresholds, Trees
-from iwal_exact import EstimateWarning, PoolLearner
+from iwal_exact import PoolLearner
 
 SEEDS, LABELS, MOST_ROWS, SHARE = 16, 500, 10_000, 0.03
 COSTS = {(True, False): 20}
@@ -53,8 +52,7 @@ def covered(pool: PoolLearner, flagged: np.ndarray, y: np.ndarray) -> dict[str, 
     """Whether the 95% intervals for the pool's own rule hold its true recall and precision."""
     found = {}
     for name, among in (("recall", y), ("precision", flagged)):
-        with warnings.catch_warnings(action="ignore", category=EstimateWarning):
-            estimate = getattr(pool, f"estimate_{name}")(flagged, True) if among.any() else None
+        estimate = getattr(pool, f"estimate_{name}")(flagged, True) if among.any() else None
         truth = (y & flagged).sum() / max(among.sum(), 1)
         found[name] = float(estimate.low <= truth <= estimate.high) if estimate else np.nan
     return found

@@ -5,7 +5,6 @@
 
 import functools
 import sys
-import warnings
 
 import numpy as np
 import pandas as pd
@@ -14,7 +13,7 @@ from benchmarks.label_ratio import task
 from benchmarks.measure import median_seconds, peak_megabytes, seconds
 from examples.tables import CREDITS
 from hypothesis_classes import Grid, Stumps, Trees
-from iwal_exact import EstimateWarning, PoolLearner
+from iwal_exact import PoolLearner
 
 CONCEPTS = {  # the depth, the columns and the truth
     "XOR of 2 in 40": (2, 40, lambda X: (X[:, 3] > 0.5) ^ (X[:, 17] > 0.5)),
@@ -127,6 +126,5 @@ def speed():
 
 
 if __name__ == "__main__":
-    warnings.simplefilter("ignore", EstimateWarning)
     parts = {each.__name__: each for each in (concepts, bias, coverage, speed)}
     parts[sys.argv[1]](*map(int, sys.argv[2:]))

@@ -6,7 +6,7 @@ from hypothesis_classes._support import real_number
 
 
 class EstimateWarning(UserWarning):
-    """An estimate may be biased, or its interval too short."""
+    """Never issued: intervals allow for what it warned of. Programs may still filter it."""
 
 
 @dataclass(frozen=True)
@@ -16,14 +16,14 @@ class Estimate:
     Attributes
     ----------
     value : float
-        The weighted count over the rows seen. It is unbiased, so it is not clipped at 1.
+        For a stream, the weighted count over the rows seen, which is not clipped at 1.
     low, high : float
-        The interval for the rate on new rows from the same source.
+        The interval: for a stream, on new rows from the same source; for a pool, on its rows.
     confidence : float
     effective_size : float
         How many equally weighted labels the sample is worth: ``(Σw)² / Σw²``.
     cautions : tuple of str
-        Why the estimate may mislead; each was also issued as an `EstimateWarning`.
+        Empty, unless the estimate was pickled by a release whose intervals needed them.
     """
 
     value: float

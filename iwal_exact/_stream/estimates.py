@@ -1,34 +1,25 @@
-"""Error estimates from the weighted sample, and the cases in which they would mislead."""
+"""Estimates for a model on new rows. What no label can speak for counts as its worst."""
 
-import warnings
-from collections.abc import Iterator, Sequence
-from typing import Any, Protocol
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from hypothesis_classes import Enumerated, Hypothesis, UnprovenError
+from hypothesis_classes import Candidates, UnprovenError
 from hypothesis_classes._data import is_pandas
-from hypothesis_classes._driver import ClassInterface, predicted_indices
+from hypothesis_classes._driver import ClassInterface, Costs, predicted_indices
 from hypothesis_classes._support import Codes, FloatArray, IntArray
 
-from .._intervals.estimate import Estimate, EstimateWarning, checked_confidence
-from .._intervals.gamma import Bounds, difference_bounds, rate_bounds
-from .algorithm.batches import Batch
+from .._intervals.estimate import Estimate, checked_confidence
+from .._intervals.means import Draws, upper_end
+from .._intervals.totals import effective_size
+from .algorithm.batches import Batch, join
+from .algorithm.loop import WEIGHT
 from .algorithm.step import UNIT
 from .algorithm.stream import Stream
+from .replay import Replay
 
-_LEAST_EFFECTIVE_SIZE = 30
-_LEAST_SHARE_OF_ROWS = 0.5
-# With fewer disagreements than this, their own weights say too little about unseen ones.
-_LEAST_DISAGREEMENTS = 10
-
-
-class _Learner(Protocol):
-    @property
-    def _stream(self) -> Stream: ...
-
-    @property
-    def hypothesis(self) -> Hypothesis: ...
+_NAMES = "model", "other"
 
 
 def _in_sample_order(predictions: Any, k: IntArray, name: str) -> Any:
@@ -49,114 +40,99 @@ def _in_sample_order(predictions: Any, k: IntArray, name: str) -> Any:
     return predictions
 
 
+def _predicts(model: Any) -> bool:
+    return callable(model) or hasattr(model, "predict")
+
+
 def _predictions(stream: Stream, batch: Batch, model: Any, name: str) -> Codes:
-    if callable(model) or hasattr(model, "predict"):
+    H = stream.H
+    if _predicts(model):
         try:
-            return predicted_indices(model, stream.rows_of(batch), stream.H.labels, name)
+            found = predicted_indices(model, stream.rows_of(batch), H.labels, name)
         except (LookupError, ValueError) as error:
             kept = stream.layout.names and list(stream.layout.names)
             error.add_note(
                 f"The sample keeps only the class's columns: {kept or stream.layout.width}"
             )
             raise
-    if not hasattr(model, "__len__") or isinstance(model, str):
+    elif not hasattr(model, "__len__") or isinstance(model, str):
         raise TypeError(f"{name} must have predict, be a function, or be predictions: {model!r}")
-    if len(model) != len(batch.k):
+    elif len(model) != len(batch.k):
         raise ValueError(f"{name} has {len(model)} predictions; the sample has {len(batch.k)} rows")
-    return stream.H.labels.encode(_in_sample_order(model, batch.k, name), name)
+    else:
+        found = H.labels.encode(_in_sample_order(model, batch.k, name), name)
+    unheard = batch.k[found == len(H.classes)]
+    if unheard.size and isinstance(H, Candidates) and H.open_ended:
+        raise ValueError(
+            f"{name} answers row k={unheard[0]} as no listed model does, which cannot be marked: "
+            "give its answers a column in Candidates.from_predictions"
+        )
+    return found
 
 
-def _is_own_minimiser(learner: _Learner, model: Any, predicted: Codes, batch: Batch) -> bool:
-    stream = learner._stream
-    owner = getattr(model, "__self__", model)  # a bound predict method stands for its object
-    bare = not (callable(model) or hasattr(model, "predict"))
-    if not (bare or isinstance(owner, Hypothesis) or isinstance(stream.H, Enumerated)):
-        return owner is learner
+def _values(costs: Costs, labels: Any, predicted: Sequence[Codes]) -> FloatArray:
+    """The first model's cost less any second one's, in units of the largest cost."""
+    first, *others = (costs.of(labels, each) for each in predicted)
+    return (first - sum(others)) / costs.largest
+
+
+def _extremes(costs: Costs, predicted: Sequence[Codes]) -> FloatArray:
+    """The least and the most that each row's value can be, whatever its label."""
+    if costs.plain:
+        if len(predicted) == 1:
+            return np.outer([0.0, 1.0], np.ones(len(predicted[0])))
+        return np.outer([-1.0, 1.0], predicted[0] != predicted[1])
+    kinds, places = np.unique(predicted, axis=1, return_inverse=True)
+    each = _values(costs, np.arange(len(costs.labels))[:, None], list(kinds))
+    return np.array([each.min(axis=0), each.max(axis=0)])[:, places.ravel()]
+
+
+def _own_predictions(stream: Stream, batch: Batch) -> Codes | None:
+    """Those of the learner's minimiser, if it can be proven and can read the rows as kept."""
     try:
-        best = learner.hypothesis
-    except UnprovenError:  # then the caller cannot have it either
-        return False
-    if bare:
-        encoded = ClassInterface(stream.H).encode(stream.rows_of(batch))
-        return np.array_equal(best.predict_encoded(encoded), predicted)
-    return owner is learner or owner is getattr(best, "model", None) or bool(best == owner)
+        return _predictions(stream, batch, stream.oracle.best().hypothesis, "the hypothesis")
+    except (UnprovenError, LookupError):
+        return None
 
 
-def _compares_members(stream: Stream, models: Sequence[Any]) -> bool:
-    """Whether a built-in rule keeps P high, and above 0, wherever the two models disagree."""
-    built_in = stream.schedule.constants is not None
-    return len(models) == 2 and built_in and all(map(ClassInterface(stream.H).surely_holds, models))
-
-
-def _effective_size(weights: FloatArray) -> float:
-    return float(weights.sum() ** 2 / (weights * weights).sum())
-
-
-def _bias_cautions(stream: Stream, models: Sequence[Any], own: bool) -> Iterator[str]:
-    if own:
-        yield "the learner's own minimiser was chosen on this sample, so its error looks too low"
-    if stream.pending:
-        yield f"{len(stream.pending)} pending labels are not counted until they arrive"
-    if stream.discarded:
-        yield f"{len(stream.discarded)} discarded queries are not counted, which may bias it"
-    if stream.n_imputed:
-        yield (
-            f"{stream.n_imputed} labels were imputed from the learner's own predictions, which "
-            "biases it in favour of models that agree with them"
-        )
-    if stream.n_unaskable and not _compares_members(stream, models):
-        yield (
-            f"{stream.n_unaskable} rows had P = 0, so mistakes on them are not counted; "
-            "give the rule a floor"
-        )
-
-
-def _size_cautions(stream: Stream, weights: FloatArray, whole: bool) -> Iterator[str]:
-    size = _effective_size(weights)
-    if size < _LEAST_EFFECTIVE_SIZE:
-        yield f"the effective sample is only {size:.1f} labels; a floor in the rule raises it"
-    askable = stream.n_seen - stream.n_unaskable
-    if whole and weights.sum() < _LEAST_SHARE_OF_ROWS * askable:
-        yield f"the weights total {weights.sum():.0f}, far fewer than the {askable} rows seen"
-
-
-def estimate(learner: _Learner, models: Sequence[Any], confidence: float) -> Estimate:
+def estimate(stream: Stream, models: Sequence[Any], confidence: float) -> Estimate:
     """The error of one model, or the difference between the errors of two."""
-    checked_confidence(confidence)
-    stream = learner._stream
-    models = [ClassInterface(stream.H).resolve(model) for model in models]
-    batch, n_rows = stream.labelled(), stream.n_seen
+    confidence = checked_confidence(confidence)
+    interface, costs = ClassInterface(stream.H), stream.costs
+    models, batch = [interface.resolve(model) for model in models], stream.labelled()
     if not len(batch.k):
         raise ValueError("there are no labels yet to estimate from")
-    weights = batch.weights / UNIT
-    names = ("model", "other")
-    predicted = [_predictions(stream, batch, *pair) for pair in zip(models, names, strict=False)]
-    # In units of the largest cost, which is also what an event that was not drawn may cost.
-    dearest = stream.costs.largest
-    paid = [stream.costs.of(batch.labels, predictions) / dearest for predictions in predicted]
 
-    def bounds(costs: FloatArray, heaviest: float) -> Bounds:
-        return rate_bounds((weights * costs)[costs > 0], n_rows, heaviest, confidence)
+    def predictions(rows: Batch) -> list[Codes]:
+        return [_predictions(stream, rows, *pair) for pair in zip(models, _NAMES, strict=False)]
 
-    if len(models) == 1:
-        relevant, least = weights, 0.0
-        value, low, high, _ = bounds(paid[0], weights.max())
-    else:
-        differing = predicted[0] != predicted[1]
-        # Other models may also differ where the learner hardly asks, and no row shows it.
-        local = _compares_members(stream, models) and differing.sum() >= _LEAST_DISAGREEMENTS
-        relevant = weights[differing] if local else weights
-        first, second = (bounds(one - other, relevant.max()) for one, other in (paid, paid[::-1]))
-        (value, low, high), least = difference_bounds(first, second, n_rows), -1.0
-    own = any(
-        _is_own_minimiser(learner, *pair, batch) for pair in zip(models, predicted, strict=True)
-    )
-    cautions = (
-        *_bias_cautions(stream, models, own),
-        *_size_cautions(stream, relevant, whole=len(models) == 1),
-    )
-    for caution in cautions:
-        warnings.warn(caution, EstimateWarning, stacklevel=3)
-    low, high = (np.clip([low, high], least, 1) * dearest).tolist()
-    value, size = value * dearest, _effective_size(relevant)
-    return Estimate(value, min(low, value), max(high, value), confidence, size, cautions)
+    predicted = predictions(batch)
+    weights, values = batch.weights / UNIT, _values(costs, batch.labels, predicted)
+    paired, told = len(models) == 2, ~np.isin(batch.k, stream.unasked.joined(0).k)
+    value = float((weights * values).sum()) / stream.n_seen
+    size = effective_size(weights[told & (predicted[0] != predicted[-1]) if paired else told])
+
+    # An imputed label is no evidence. Such a row, like a pending one, may have any label.
+    bounds = np.where(told, values, _extremes(costs, predicted))
+    if stream.pending and all(map(_predicts, models)):
+        waiting = join([rows for rows, _ in stream.pending.values()])
+        weights = np.append(weights, waiting.weights / UNIT)
+        bounds = np.hstack([bounds, _extremes(costs, predictions(waiting))])
+    n_lost = stream.n_asked + stream.n_imputed - len(weights)
+    lost = n_lost, max(stream.counters.item(WEIGHT) / UNIT - weights.sum(), 0) if n_lost else 0
+
+    replay = Replay(stream, batch, _own_predictions(stream, batch))
+    members = paired and stream.H.exact and all(map(interface.surely_holds, models))
+    heaviest = replay.heaviest_apart(*predicted) if members else replay.heaviest()
+
+    def end(sign: int, worst: FloatArray, log_choices: float = 0) -> float:
+        most = float(paired or sign > 0)
+        draws = Draws(stream.n_seen, most, weights, sign * worst, lost, heaviest, paired)
+        return sign * upper_end(draws, confidence, log_choices)
+
+    # A model that the labels chose looks too good, which moves one end only.
+    chosen = [replay.log_choices(each) for each in predicted]
+    low = min(end(-1, bounds[0], *chosen[1:]), value) + 0.0  # never -0.0
+    high = max(end(1, bounds[1], chosen[0]), value)
+    value, low, high = (each * costs.largest for each in (value, low, high))
+    return Estimate(value, low, high, confidence, size)

@@ -272,7 +272,7 @@ class ActiveLearner:
             self._stream.settle(checked_answers(self._stream, labels, by_id))
 
     def discard(self, k: int) -> None:
-        """Give up on a pending query. Discards that depend on the row bias the weights.
+        """Give up on a pending query. Intervals then allow for any label that it might have had.
 
         Parameters
         ----------
@@ -310,28 +310,27 @@ class ActiveLearner:
             self._stream.refuse_nesting()
             return Run(self._stream, X, labels, ids, trace)()
 
+    @may_compile
     def estimate_error(self, model: Any, *, confidence: float = 0.95) -> Estimate:
-        """Estimate a fixed model's error rate, or its mean cost, from the weighted sample.
+        """Estimate a fixed model's error rate, or its mean cost, on new rows from the same source.
+
+        Rows that no label speaks for count as their worst, so a rule with a floor gives a much
+        narrower interval than one without.
 
         Parameters
         ----------
         model : object with ``predict``, function, or one prediction per row of `sample`
-            It must have been chosen without looking at the sample.
+            The learner's own `hypothesis`, or one that was chosen without looking at the sample.
         confidence : float, default 0.95
 
         Returns
         -------
         Estimate
-
-        Warns
-        -----
-        EstimateWarning
-            For the learner's own minimiser, pending, discarded or imputed labels, rows that had
-            P = 0, or too small an effective sample.
         """
         with self._stream.lock:
-            return estimate(self, [model], confidence)
+            return estimate(self._stream, [model], confidence)
 
+    @may_compile
     def estimate_difference(self, model: Any, other: Any, *, confidence: float = 0.95) -> Estimate:
         """Estimate the error rate of `model` less that of `other`, as in `estimate_error`.
 
@@ -348,7 +347,7 @@ class ActiveLearner:
         Estimate
         """
         with self._stream.lock:
-            return estimate(self, [model, other], confidence)
+            return estimate(self._stream, [model, other], confidence)
 
     def save(
         self, path: str | os.PathLike[str], *, journal: bool | None = None, overwrite: bool = False

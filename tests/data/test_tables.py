@@ -398,7 +398,6 @@ def test_an_arrow_array_lists_classes_names_and_thresholds():
     assert Stumps(grid, pa.array(["no", "yes"])).classes == ("no", "yes")
 
 
-@pytest.mark.filterwarnings("ignore::iwal_exact.EstimateWarning")
 def test_predictions_follow_an_index_of_k():
     learner = ActiveLearner(H, Passive())
     learner.run(records(DATA), Y)

@@ -88,7 +88,6 @@ def test_checkpoints_and_pickles_keep_the_costs(tmp_path):
         assert (state(each), each.costs) == (state(whole), costs)
 
 
-@pytest.mark.filterwarnings("ignore::iwal_exact.EstimateWarning")
 def test_estimates_are_mean_costs_and_their_intervals_cover():
     def old(X):
         return (X[:, 1] > 0.7).astype(int)
@@ -108,7 +107,7 @@ def test_estimates_are_mean_costs_and_their_intervals_cover():
     ):
         assert np.mean([e.value for e in estimates]) == pytest.approx(truth, rel=0.08)
         assert sum(e.low <= truth <= e.high for e in estimates) >= 35
-        assert np.mean([e.high - e.low for e in estimates]) < truth
+        assert np.mean([e.high - e.low for e in estimates]) < 1.1 * truth
 
 
 @pytest.mark.parametrize("costs", [MISSES, {(1, 0): 0.1, (1, 1): 0.3}, AWKWARD])

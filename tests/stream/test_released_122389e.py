@@ -3,11 +3,12 @@
 import json
 import pickle
 import shutil
+from dataclasses import replace
 
 import pytest
 import sklearn
 
-from iwal_exact import ActiveLearner
+from iwal_exact import ActiveLearner, Estimate
 from tests import released
 from tests.fixtures import FIXTURES
 from tests.released import CLASSES, LABELS, TABLE, advance, outcome
@@ -88,6 +89,9 @@ def test_pickled_estimators_predict_and_go_on():
 
 def test_other_pickled_results_open():
     for stored, fresh in zip(unpickled("others"), released.other_objects(), strict=True):
+        if isinstance(stored, Estimate):  # it keeps the interval that it was made with
+            assert str(stored) == "0.7111 (95% interval 0.6182 to 0.8240)"
+            stored = replace(stored, low=fresh.low, high=fresh.high)
         assert (type(stored), str(stored), repr(stored)) == (type(fresh), str(fresh), repr(fresh))
 
 

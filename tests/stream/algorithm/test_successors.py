@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from hypothesis_classes import Boxes, Candidates, Grid, Intervals, Stumps, Trees
-from iwal_exact import ActiveCover, ActiveLearner, BudgetSpentError, EstimateWarning, OracularCAL
+from iwal_exact import ActiveCover, ActiveLearner, BudgetSpentError, OracularCAL
 from iwal_exact._stream.algorithm.active_cover import Epoch
 from tests.naive import algorithm, successors
 from tests.streams import ask_and_tell, noisy_stream, state
@@ -119,8 +119,8 @@ def test_imputed_labels_cost_no_budget_and_bias_estimates(rule):
     assert H.minimize(sample.X, sample.y, sample.weight).hypothesis == learner.hypothesis
     with pytest.raises(BudgetSpentError):
         learner.ask(X[0])
-    with pytest.warns(EstimateWarning, match=f"{len(sample) - 30} labels were imputed"):
-        learner.estimate_error(lambda X: (X[:, 0] > 0.5).astype(int))
+    estimate = learner.estimate_error(lambda X: (X[:, 0] > 0.5).astype(int))
+    assert estimate.high - estimate.low > sample.imputed.sum() / learner.n_seen
 
 
 def answer_late(learner, X, y, stop):
