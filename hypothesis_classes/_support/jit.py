@@ -1,21 +1,21 @@
 """Numba set-up: cached kernels, and calls through raw function addresses.
 
 A kernel may use kernels, intrinsics and constants from any file, and is compiled again when one
-changes. Callees are compiled into each caller, so large graphs meet through addresses instead,
-which are looked up in every process.
+changes. Each `kernel` and `step_function` gets its own copy of its callees, so large graphs meet
+through addresses instead, which are looked up in every process.
 """
 
 import contextlib
 import functools
+import sys
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-import numba
 from llvmlite import ir
 from numba import types
-from numba.core.ccallback import CFunc
 from numba.extending import intrinsic
 
+from .compiler import Kernel, Step
 from .kernel_cache import KernelCache, source_digest
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -23,25 +23,29 @@ F = TypeVar("F", bound=Callable[..., Any])
 _STEP_SIGNATURE = types.int64(
     types.CPointer(types.int64), types.CPointer(types.int32), types.int64, types.int64
 )
-_THIS_FILE = source_digest(__name__)
+# Every kernel rests on these files, though it names none of them.
+_COMPILER = "".join(
+    source_digest(name)
+    for name in sorted(sys.modules)
+    if name.startswith((__name__, f"{__package__}.compiler"))
+)
 
 
 def _cached_if_possible(compiled: Any, function: Callable[..., Any]) -> Any:
     with contextlib.suppress(RuntimeError):  # no writable cache folder
-        compiled._cache = KernelCache(function, _THIS_FILE)
+        compiled._cache = KernelCache(function, _COMPILER)
     return compiled
 
 
 def kernel(function: F) -> F:
     """Compile on first call, cache on disk, and release the GIL."""
-    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    compiled = Kernel(function, nogil=True, error_model="numpy")
     return cast(F, _cached_if_possible(compiled, function))
 
 
 def inner_kernel(function: F) -> F:
-    """Compile a function that only other kernels call, which skips its Python wrapper."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
-    return cast(F, numba.njit(**options)(function))
+    """Compile a function that only other kernels call, and only as a part of them."""
+    return cast(F, Kernel(function, no_cpython_wrapper=True, error_model="numpy"))
 
 
 def step_function(function: Callable[..., int]) -> Callable[[], int]:
@@ -52,8 +56,7 @@ def step_function(function: Callable[..., int]) -> Callable[[], int]:
 
     @functools.cache
     def compiled() -> Any:
-        signature = _STEP_SIGNATURE.args, _STEP_SIGNATURE.return_type
-        step = CFunc(function, signature, locals={}, options={"error_model": "numpy"})
+        step = Step(function, _STEP_SIGNATURE, error_model="numpy")
         _cached_if_possible(step, function).compile()
         return step
 

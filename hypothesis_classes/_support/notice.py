@@ -7,7 +7,7 @@ from numba.core import event
 
 _OUR_PACKAGES = ("hypothesis_classes.", "iwal_exact.")
 _NOTEBOOKS = ("ipykernel", "marimo")
-_MESSAGE = "iwal-exact: compiling for first use, which can take a minute; later runs reuse it"
+_MESSAGE = "iwal-exact: compiling for first use, which takes some seconds; later runs reuse it"
 
 
 def _watched(stream: Any) -> bool:
