@@ -6,13 +6,15 @@ are brought up to date only when that bound is close enough to matter. Where man
 each one's last best stump, its *incumbent*, usually proves a small gap with no tree read at all.
 """
 
+from collections.abc import Callable
+
 from .._core.oracle import NO_CHALLENGER
-from .._support.jit import inner_kernel, kernel, pointer_to, step_function
+from .._support.jit import call_step, inner_kernel, kernel, pointer_to, step_function
 from .._support.types import Codes, IntArray, Pointer
 
 # The state: these fields, a record per column, then the areas that the fields point to.
-N_COLUMNS, N_CLASSES, N_RUNS, CLASS_TOTALS, SCRATCH = range(5)
-TOTAL, BEST, LEADER, OTHERS_FLOOR, WAS_CLOSE, LAST_BEST, CONSULTED, HEADER = range(5, 13)
+N_COLUMNS, N_CLASSES, N_RUNS, CLASS_TOTALS, SCRATCH, REFRESH, READ = range(7)
+TOTAL, BEST, LEADER, OTHERS_FLOOR, WAS_CLOSE, LAST_BEST, CONSULTED, HEADER = range(7, 15)
 SOURCE, KIND, N_CODES, LEAVES, TALLY, BOUNDS, TREES, LOG, LOG_SIZE = range(9)
 LOGGED, FLOOR, TOTAL_AT_REFRESH = range(9, 12)
 # An incumbent says INSIDE on the codes from LOWEST to HIGHEST, and gets at least the weight
@@ -142,7 +144,8 @@ def _stump_losses(
 @inner_kernel
 def _run_tree(state: Pointer, column: Pointer, a: int, b: int) -> Pointer:
     pair = a * (state[N_CLASSES] - 1) + b - (b > a)
-    return pointer_to(state, column[TREES] + pair * 2 * column[LEAVES] * state[N_RUNS] ** 2)
+    size = state[N_RUNS] * state[N_RUNS]
+    return pointer_to(state, column[TREES] + pair * 2 * column[LEAVES] * size)
 
 
 @inner_kernel
@@ -203,73 +206,106 @@ def _run_losses(
 
 
 @inner_kernel
-def _repair(state: Pointer, column: Pointer, a: int, b: int, first: int, last: int) -> None:
-    if column[KIND] == RUNS:
-        _repair_runs(state, column, a, b, first, last)
-        _repair_runs(state, column, b, a, first, last)
-    else:
-        _repair_stumps(state, column, min(a, b), max(a, b), first, last)
+def _repair_both_runs(
+    state: Pointer, column: Pointer, a: int, b: int, first: int, last: int
+) -> None:
+    _repair_runs(state, column, a, b, first, last)
+    _repair_runs(state, column, b, a, first, last)
 
 
 @inner_kernel
-def _refresh(state: Pointer, column: Pointer) -> None:
-    """Apply the logged labels to a column's trees, which makes its floor exact."""
-    if column[LOGGED] == 0:
-        return
+def _apply_log(state: Pointer, column: Pointer, repair: Callable[..., None]) -> None:
     n_classes = state[N_CLASSES]
     if column[LOGGED] > column[LOG_SIZE]:
         for b in range(n_classes):
             for a in range(b):
-                _repair(state, column, a, b, 0, column[N_CODES] - 1)
+                repair(state, column, a, b, 0, column[N_CODES] - 1)
     else:
         for entry in range(column[LOGGED]):
             code, label = state[column[LOG] + 2 * entry], state[column[LOG] + 2 * entry + 1]
             for other in range(n_classes):
                 if other != label:
-                    _repair(state, column, label, other, code, code)
+                    repair(state, column, min(label, other), max(label, other), code, code)
     column[LOGGED], column[TOTAL_AT_REFRESH] = 0, state[TOTAL]
-    floor = NO_CHALLENGER
-    for b in range(n_classes):
+
+
+# The state holds the addresses of one family's two steps, so the other's are never compiled.
+@step_function
+def refresh_stumps(state: Pointer, _row: Pointer, index: int, _unused: int) -> int:
+    """Apply the logged labels to a column's trees, and return its least loss."""
+    column, floor = _column(state, index), NO_CHALLENGER
+    _apply_log(state, column, _repair_stumps)
+    for b in range(state[N_CLASSES]):
         for a in range(b):
-            if column[KIND] == RUNS:
-                whole = state[N_RUNS] ** 2 + state[N_RUNS] - 1
-                gains = _run_tree(state, column, a, b), _run_tree(state, column, b, a)
-                floor = min(floor, state[TOTAL] - max(gains[0][whole], gains[1][whole]))
-            else:
-                root = pointer_to(_stump_tree(state, column, a, b), STUMP_NODE)
-                always_a, always_b = _constant_loss(state, a), _constant_loss(state, b)
-                _offer_incumbent(state, column, a, b, 1, always_a + root[1])
-                _offer_incumbent(state, column, a, b, 2, always_b - root[2])
-                floor = min(floor, always_a + min(root[1], 0), always_b - max(root[2], 0))
-    column[FLOOR] = floor
+            root = pointer_to(_stump_tree(state, column, a, b), STUMP_NODE)
+            always_a, always_b = _constant_loss(state, a), _constant_loss(state, b)
+            _offer_incumbent(state, column, a, b, 1, always_a + root[1])
+            _offer_incumbent(state, column, a, b, 2, always_b - root[2])
+            floor = min(floor, always_a + min(root[1], 0), always_b - max(root[2], 0))
+    return floor
 
 
-@inner_kernel
-def _read_losses(state: Pointer, column: Pointer, code: int, losses: Pointer) -> None:
-    """A column's least loss for each label predicted at `code`, give or take the logged weight."""
-    n_classes = state[N_CLASSES]
-    for label in range(n_classes):
-        losses[label] = NO_CHALLENGER
-    for b in range(n_classes):
+@step_function
+def refresh_runs(state: Pointer, _row: Pointer, index: int, _unused: int) -> int:
+    """As `refresh_stumps`."""
+    column, floor = _column(state, index), NO_CHALLENGER
+    _apply_log(state, column, _repair_both_runs)
+    whole = state[N_RUNS] * (state[N_RUNS] + 1) - 1
+    for b in range(state[N_CLASSES]):
         for a in range(b):
-            if column[KIND] == RUNS:
-                _run_losses(state, column, a, b, code, losses)
-                _run_losses(state, column, b, a, code, losses)
-            else:
-                _stump_losses(state, column, a, b, code, losses)
+            gains = _run_tree(state, column, a, b), _run_tree(state, column, b, a)
+            floor = min(floor, state[TOTAL] - max(gains[0][whole], gains[1][whole]))
+    return floor
+
+
+@step_function
+def read_stumps(state: Pointer, row: Pointer, index: int, out: int) -> int:
+    """Lower the losses at offset `out` to a column's least for each label predicted at `row`."""
+    column = _column(state, index)
+    for b in range(state[N_CLASSES]):
+        for a in range(b):
+            _stump_losses(state, column, a, b, row[column[SOURCE]], pointer_to(state, out))
+    return 0
+
+
+@step_function
+def read_runs(state: Pointer, row: Pointer, index: int, out: int) -> int:
+    """As `read_stumps`."""
+    column = _column(state, index)
+    for b in range(state[N_CLASSES]):
+        for a in range(state[N_CLASSES]):
+            if a != b:
+                _run_losses(state, column, a, b, row[column[SOURCE]], pointer_to(state, out))
+    return 0
 
 
 @inner_kernel
-def _losses_by_prediction(state: Pointer, column: Pointer, row: Pointer) -> Pointer:
-    """A refreshed column's exact losses at `row`, which are kept as lower bounds."""
-    code = row[column[SOURCE]]
-    losses = pointer_to(state, column[BOUNDS] + code * state[N_CLASSES])
-    _read_losses(state, column, code, losses)
-    return losses
+def _refresh(state: Pointer, row: Pointer, index: int) -> None:
+    """Make a column's trees, and so its floor, exact."""
+    column = _column(state, index)
+    if column[LOGGED]:
+        column[FLOOR] = call_step(state[REFRESH], state, row, index, 0)
 
 
 @inner_kernel
-def _best_loss(state: Pointer) -> int:
+def _read_losses(state: Pointer, row: Pointer, index: int, out: int) -> Pointer:
+    """A column's least loss for each label predicted at `row`, give or take the logged weight."""
+    for label in range(state[N_CLASSES]):
+        state[out + label] = NO_CHALLENGER
+    call_step(state[READ], state, row, index, out)
+    return pointer_to(state, out)
+
+
+@inner_kernel
+def _losses_by_prediction(state: Pointer, row: Pointer, index: int) -> Pointer:
+    """A column's exact losses at `row`, which are kept as lower bounds."""
+    column = _column(state, index)
+    _refresh(state, row, index)
+    return _read_losses(state, row, index, column[BOUNDS] + row[column[SOURCE]] * state[N_CLASSES])
+
+
+@inner_kernel
+def _best_loss(state: Pointer, row: Pointer) -> int:
     best = NO_CHALLENGER
     for label in range(state[N_CLASSES]):
         best = min(best, _constant_loss(state, label))
@@ -279,7 +315,7 @@ def _best_loss(state: Pointer) -> int:
         index = leader if turn == 0 else turn - (turn <= leader)
         column = _column(state, index)
         if column[FLOOR] < best:
-            _refresh(state, column)
+            _refresh(state, row, index)
             if column[FLOOR] < best:
                 best, state[LEADER] = column[FLOOR], index
     others = NO_CHALLENGER
@@ -338,7 +374,7 @@ def _incumbents_disagree(state: Pointer, row: Pointer, ceiling: int) -> bool:
 def _close_without_refreshing(state: Pointer, row: Pointer, low: int) -> bool:
     """Whether the constants, the incumbents or stale trees already prove a gap of at most `low`."""
     n_classes, reached = state[N_CLASSES], pointer_to(state, state[SCRATCH])
-    losses, floor = pointer_to(reached, n_classes), state[LAST_BEST]
+    floor = state[LAST_BEST]
     for label in range(n_classes):
         reached[label] = _constant_loss(state, label)
     if _second_least(reached, n_classes) - floor <= low:
@@ -352,7 +388,7 @@ def _close_without_refreshing(state: Pointer, row: Pointer, low: int) -> bool:
         if _second_least(reached, n_classes) - floor <= low:
             return True
         if column[FLOOR] - floor + drift <= low:
-            _read_losses(state, column, row[column[SOURCE]], losses)
+            losses = _read_losses(state, row, index, state[SCRATCH] + n_classes)
             for label in range(n_classes):
                 reached[label] = min(reached[label], losses[label] + drift)
     return bool(_second_least(reached, n_classes) - floor <= low)
@@ -360,14 +396,13 @@ def _close_without_refreshing(state: Pointer, row: Pointer, low: int) -> bool:
 
 @inner_kernel
 def _may_hold_a_rival(
-    state: Pointer, column: Pointer, row: Pointer, reached: Pointer, ceiling: int
+    state: Pointer, row: Pointer, index: int, reached: Pointer, ceiling: int
 ) -> bool:
     """Whether stale trees allow a loss under `ceiling` to a label that has not reached the best."""
-    n_classes, code = state[N_CLASSES], row[column[SOURCE]]
-    losses = pointer_to(reached, n_classes)
-    bounds = pointer_to(state, column[BOUNDS] + code * n_classes)
+    n_classes, column = state[N_CLASSES], _column(state, index)
+    bounds = pointer_to(state, column[BOUNDS] + row[column[SOURCE]] * n_classes)
     drift, possible = state[TOTAL] - column[TOTAL_AT_REFRESH], False
-    _read_losses(state, column, code, losses)
+    losses = _read_losses(state, row, index, state[SCRATCH] + n_classes)
     for label in range(n_classes):
         bounds[label] = max(bounds[label], losses[label] - drift)
         possible |= (bounds[label] < ceiling) & (reached[label] > state[BEST])
@@ -400,7 +435,7 @@ def gap_step(state: Pointer, row: Pointer, low: int, high: int) -> int:
     if state[WAS_CLOSE] and state[BEST] == UNKNOWN and _close_without_refreshing(state, row, low):
         return 0
     state[WAS_CLOSE] = False
-    best = _best_loss(state) if state[BEST] == UNKNOWN else state[BEST]
+    best = _best_loss(state, row) if state[BEST] == UNKNOWN else state[BEST]
     if not _two_labels_may_lose_less(state, row, best + high):
         return high
     n_classes, reached = state[N_CLASSES], pointer_to(state, state[SCRATCH])
@@ -416,10 +451,9 @@ def gap_step(state: Pointer, row: Pointer, low: int, high: int) -> int:
             break
         column, ceiling = _column(state, index), min(second, best + high)
         if column[FLOOR] < ceiling and (
-            column[LOGGED] == 0 or _may_hold_a_rival(state, column, row, reached, ceiling)
+            column[LOGGED] == 0 or _may_hold_a_rival(state, row, index, reached, ceiling)
         ):
-            _refresh(state, column)
-            losses = _losses_by_prediction(state, column, row)
+            losses = _losses_by_prediction(state, row, index)
             for label in range(n_classes):
                 reached[label] = min(reached[label], losses[label])
             second = _second_least(reached, n_classes)
@@ -435,7 +469,7 @@ def least_loss(state_array: IntArray, row_array: Codes, avoided: int) -> int:
     """
     state, row = pointer_to(state_array, 0), pointer_to(row_array, 0)
     if avoided < 0:
-        return _best_loss(state)
+        return _best_loss(state, row)
     loss = NO_CHALLENGER
     for label in range(state[N_CLASSES]):
         if label != avoided:
@@ -443,8 +477,7 @@ def least_loss(state_array: IntArray, row_array: Codes, avoided: int) -> int:
     for index in range(state[N_COLUMNS]):
         column = _column(state, index)
         if column[FLOOR] < loss:
-            _refresh(state, column)
-            losses = _losses_by_prediction(state, column, row)
+            losses = _losses_by_prediction(state, row, index)
             for label in range(state[N_CLASSES]):
                 if label != avoided:
                     loss = min(loss, losses[label])

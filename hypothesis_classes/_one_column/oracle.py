@@ -73,6 +73,11 @@ class ColumnOracle(CompiledOracle):
         state = np.zeros(plan.length, np.int64)
         fields = [*plan.header, *(field for record in plan.records for field in record)]
         state[: len(fields)] = fields
+        if plan.header[kernels.N_RUNS]:
+            refresh, read = kernels.refresh_runs(), kernels.read_runs()
+        else:
+            refresh, read = kernels.refresh_stumps(), kernels.read_stumps()
+        state[kernels.REFRESH], state[kernels.READ] = refresh, read
         self.steps = CompiledSteps(kernels.add_step(), kernels.gap_step(), state, plan.cost)
         self._floors = state[kernels.HEADER + kernels.FLOOR : len(fields) : kernels.RECORD]
         self._class_totals = state[plan.header[kernels.CLASS_TOTALS] :][:n_classes]
