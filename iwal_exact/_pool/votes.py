@@ -12,6 +12,7 @@ from hypothesis_classes._support import (
     FloatArray,
     IntArray,
     kernel,
+    pointer_to,
     require_memory,
 )
 
@@ -40,10 +41,15 @@ def _group(said: Codes, slot_of: IntArray, codes: AnyArray, counts: IntArray, ou
 
 
 @kernel
-def _support(codes: AnyArray, starts: IntArray, weights: IntArray) -> IntArray:
-    out, everyone = np.zeros(starts[-1], np.int64), weights.sum()
+def _support(
+    codes: AnyArray,
+    starts: IntArray,
+    weights: IntArray,
+    everyone: int,
+    lanes: IntArray,
+    out: IntArray,
+) -> None:
     n_members = codes.shape[1]
-    lanes = np.zeros((n_members, 4), np.int64)  # so that adding to one group need not wait
     for row in range(len(codes)):
         said, first, count = codes[row], starts[row], starts[row + 1] - starts[row]
         if count > _FEW_ANSWERS:
@@ -65,17 +71,18 @@ def _support(codes: AnyArray, starts: IntArray, weights: IntArray) -> IntArray:
                 total += weights[each] * (said[each] == slot)
             out[first + slot] = total
             out[first] -= total
-    return out
 
 
 @kernel
-def _totals(codes: AnyArray, starts: IntArray, values: FloatArray) -> FloatArray:
-    out = np.zeros(codes.shape[1])
+def _totals(codes: AnyArray, starts: IntArray, values: FloatArray, out: FloatArray) -> None:
     waiting = -1  # two rows share a pass
     for row in range(len(codes)):
-        said, own = codes[row], values[starts[row] : starts[row + 1]]
-        if np.count_nonzero(own) < _FEW_ANSWERS:
-            for slot in range(len(own)):
+        said, own = codes[row], pointer_to(values, starts[row])
+        count, n_nonzero = starts[row + 1] - starts[row], 0
+        for slot in range(count):
+            n_nonzero += own[slot] != 0
+        if n_nonzero < _FEW_ANSWERS:
+            for slot in range(count):
                 value = own[slot]
                 if value != 0:
                     for member in range(len(said)):
@@ -83,25 +90,22 @@ def _totals(codes: AnyArray, starts: IntArray, values: FloatArray) -> FloatArray
         elif waiting < 0:
             waiting = row
         else:
-            said_too, other = codes[waiting], values[starts[waiting] :]
+            said_too, other = codes[waiting], pointer_to(values, starts[waiting])
             for member in range(len(said)):
                 out[member] += own[said[member]] + other[said_too[member]]
             waiting = -1
     if waiting >= 0:
         for member in range(len(out)):
             out[member] += values[starts[waiting] + codes[waiting, member]]
-    return out
 
 
 @kernel
-def _largest(codes: AnyArray, starts: IntArray, values: FloatArray) -> FloatArray:
-    out = np.zeros(codes.shape[1])
+def _largest(codes: AnyArray, starts: IntArray, values: FloatArray, out: FloatArray) -> None:
     for row in range(len(codes)):
-        said, own = codes[row], values[starts[row] : starts[row + 1]]
+        said, own = codes[row], pointer_to(values, starts[row])
         for member in range(len(said)):
             value = own[said[member]]
             out[member] = value if value > out[member] else out[member]
-    return out
 
 
 class Votes:
@@ -142,15 +146,22 @@ class Votes:
         # Sums of integers vectorise, and those of floats do not.
         unit = float(np.abs(weights).sum()) * 2.0**-52 or 1.0
         whole = np.rint(weights / unit).astype(np.int64)
-        return np.asarray(_support(self.codes, self.starts, whole) * unit, np.float64)
+        lanes = np.zeros((self.n_members, 4), np.int64)  # so that adding to one group need not wait
+        out = np.zeros(self.starts[-1], np.int64)
+        _support(self.codes, self.starts, whole, int(whole.sum()), lanes, out)
+        return np.asarray(out * unit, np.float64)
 
     def totals(self, values: AnyArray) -> FloatArray:
         """For each member, the sum of its groups' values."""
-        return _totals(self.codes, self.starts, np.asarray(values, np.float64))
+        out = np.zeros(self.n_members)
+        _totals(self.codes, self.starts, np.ascontiguousarray(values, np.float64), out)
+        return out
 
     def largest(self, values: FloatArray) -> FloatArray:
         """For each member, the largest of its groups' values, or 0."""
-        return _largest(self.codes, self.starts, values)
+        out = np.zeros(self.n_members)
+        _largest(self.codes, self.starts, np.ascontiguousarray(values, np.float64), out)
+        return out
 
 
 def listed_members(H: HypothesisClass, n_rows: int) -> Sequence[Hypothesis]:

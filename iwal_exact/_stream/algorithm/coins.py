@@ -2,18 +2,9 @@
 
 import numpy as np
 
-from hypothesis_classes._support import AnyArray, FloatArray, kernel
+from hypothesis_classes._support import FloatArray
 
 _BATCH = 256
-
-
-@kernel
-def _uniform(raw: AnyArray) -> FloatArray:
-    """The top 53 bits of each word as a fraction, in the word's own place."""
-    coins = raw.view(np.float64)
-    for index in range(len(raw)):
-        coins[index] = np.int64(raw[index] >> np.uint64(11)) * 2.0**-53
-    return coins
 
 
 class Coins:
@@ -29,7 +20,9 @@ class Coins:
         self._generator.state = self._start
         self._generator.advance(first_k - 1)
         # The raw output is the only one that NumPy promises to keep.
-        return _uniform(self._generator.random_raw(count))
+        raw = self._generator.random_raw(count)
+        raw >>= np.uint64(11)
+        return raw.view(np.int64) * 2.0**-53
 
     def at(self, k: int) -> float:
         """The coin of row k."""

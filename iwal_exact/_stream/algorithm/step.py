@@ -80,8 +80,8 @@ def probability(
         root = math.sqrt(b)
         if gap > root + b:
             a = gap + (c1 - 1) * root + (c2 - 1) * b
-            s = min(((c1 * root + math.sqrt(c1 * c1 * b + 4 * a * c2 * b)) / (2 * a)) ** 2, 1)
-            s = max(s, 5e-324)  # only an infinite gap may give 0
+            root_s = (c1 * root + math.sqrt(c1 * c1 * b + 4 * a * c2 * b)) / (2 * a)
+            s = max(min(root_s * root_s, 1), 5e-324)  # only an infinite gap may give 0
     return float(max(floor, scale * s))
 
 
