@@ -1,6 +1,6 @@
 """Trees over every threshold, beside ConTree: ``python -m benchmarks.fine_trees PART [TABLE ...]``.
 
-``two`` and ``three`` fail if an optimum differs from ConTree's.
+``two``, ``three`` and ``scratch`` fail if an optimum differs from ConTree's.
 """
 
 import argparse
@@ -11,9 +11,9 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
-import pandas as pd
+from sklearn.datasets import load_digits, make_classification
 
-from examples.tables import data_folder, load_table
+from examples.tables import load_table
 from hypothesis_classes import Grid, Trees, UnprovenError
 from hypothesis_classes._support.threads import limited
 from iwal_exact import ActiveLearner
@@ -23,20 +23,39 @@ from .trees import generated
 
 # The first six are UCI sets as distributed with ConTree (Briţa, van der Linden and Demirović).
 TABLES = "banknote", "raisin", "rice", "segment", "steel-faults", "eeg", "htru2", "occupancy"
-PEER_SECONDS = 60
+# Tables with many classes, or with few distinct values in a column.
+COARSE = "pendigits", "shuttle", "adult", "ratings", "blobs"
+HELD_OUT = "digits", "letters", "counts", "sensors"  # of those kinds, and never tuned on
+# Rows, columns, classes, and the steps to which one standard deviation is rounded.
+GENERATED = {
+    "ratings": (12_000, 20, 3, 1.5),
+    "blobs": (8000, 10, 12, None),
+    "letters": (20_000, 16, 26, 2.5),
+    "counts": (15_000, 12, 2, 6),
+    "sensors": (5000, 24, 6, 100),
+}
+PEER_SECONDS, MOST_ROWS = 60, 20_000
 Table = tuple[np.ndarray, np.ndarray]
+
+
+def clusters(n_rows: int, n_columns: int, n_classes: int, steps: float | None) -> Table:
+    X, y = make_classification(
+        n_rows, n_columns, n_informative=n_columns // 2 + 2, n_classes=n_classes, random_state=0
+    )
+    return X if steps is None else np.round(steps * X / X.std(0)), y
 
 
 def table(name: str) -> Table:
     """A table's numbers and its labels as indices, shuffled."""
-    folder = data_folder()
-    if folder is None or name not in TABLES[:6]:
-        X, y = load_table(name if name in TABLES[6:] else "htru2")
+    if name in GENERATED:
+        X, y = clusters(*GENERATED[name])
+    elif name == "digits":
+        X, y = load_digits(return_X_y=True)
     else:
-        X = pd.read_csv(folder / "continuous" / f"{name}.csv.gz")
-        y = X.pop("label").to_numpy()
-    order = np.random.default_rng(1).permutation(len(X))
-    return X.to_numpy(float)[order], np.unique(y, return_inverse=True)[1][order]
+        frame, y = load_table(name)
+        X = frame.select_dtypes("number").to_numpy(float)
+    order = np.random.default_rng(1).permutation(len(X))[: None if name in TABLES else MOST_ROWS]
+    return X[order], np.unique(y[order], return_inverse=True)[1]
 
 
 def every_threshold(X: np.ndarray, y: np.ndarray, depth: int) -> Trees:
@@ -92,6 +111,27 @@ def solves(depth: int, names: Sequence[str]) -> None:
     if ratios:
         means = np.exp(np.log(ratios).mean(0))
         print(f"{'faster by, in geometric mean':40}", *(f"{mean:10.1f}×" for mean in means))
+
+
+def from_scratch(names: Sequence[str]) -> None:
+    """Depth 2 in CPU time on one thread, with a new grid for each solve. The two take turns."""
+    print("table           rows  columns  classes   tests  ConTree ms  ours ms  ratio")
+    for group in [names] if names else [TABLES, COARSE, HELD_OUT]:
+        ratios = []
+        for name in group:
+            (X, y), marks = table(name), []
+            for _ in range(4):  # the first turn loads both
+                start, optimum = time.process_time(), peer_errors(X, y, 2)
+                with limited(1):
+                    middle, loss = time.process_time(), errors(H := every_threshold(X, y, 2), X, y)
+                marks.append((start, middle, time.process_time()))
+                if loss != optimum:
+                    raise SystemExit(f"{name}: {loss} errors, not {optimum}")
+            peer, ours = 1000 * np.median(np.diff(marks[1:]), axis=0)
+            ratios.append(peer / ours)
+            sizes = f"{len(X):7} {X.shape[1]:8} {y.max() + 1:8} {len(H.grid):7}"
+            print(f"{name:12} {sizes} {peer:11.1f} {ours:8.1f} {ratios[-1]:6.1f}", flush=True)
+        print(f"geometric mean {statistics.geometric_mean(ratios):.1f}")
 
 
 def memory(_names: Sequence[str]) -> None:
@@ -177,6 +217,7 @@ def bounds(names: Sequence[str]) -> None:
 PARTS: dict[str, Callable[[Sequence[str]], None]] = {
     "two": partial(solves, 2),
     "three": partial(solves, 3),
+    "scratch": from_scratch,
     "memory": memory,
     "stream": stream,
     "gaps": gaps,
@@ -185,10 +226,11 @@ PARTS: dict[str, Callable[[Sequence[str]], None]] = {
 }
 
 if __name__ == "__main__":
+    known = TABLES + COARSE + HELD_OUT
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=PARTS)
-    parser.add_argument("tables", nargs="*", help=f"any of {', '.join(TABLES)}")
+    parser.add_argument("tables", nargs="*", help=f"any of {', '.join(known)}")
     arguments = parser.parse_args()
-    if unknown := set(arguments.tables) - set(TABLES):
+    if unknown := set(arguments.tables) - set(known):
         parser.error(f"unknown tables: {', '.join(sorted(unknown))}")
     PARTS[arguments.part](arguments.tables)

@@ -55,11 +55,13 @@ class Binner:
     """
 
     def __init__(self, columns: Sequence[tuple[float, ...]]) -> None:
-        thresholds, first_codes = [np.empty(0)], [np.empty(0, np.int64)]
-        tables: dict[tuple[float, ...], tuple[tuple[int, ...], tuple[float, ...]]] = {}
+        thresholds, first_codes = [np.empty(0)], [np.empty(0, np.int32)]
+        offsets, maps = [], []
         threshold_offset = cell_offset = 0
-        for column in dict.fromkeys(columns):  # equal columns, such as 0/1 ones, share a table
-            cuts = np.array(column, np.float64)
+        tables: dict[tuple[float, ...], int] = {}  # equal columns, such as 0/1 ones, share one
+        table_of = [tables.setdefault(column, len(tables)) for column in columns]
+        for column in tables:
+            cuts = np.fromiter(column, np.float64, len(column))
             finite = cuts[np.isfinite(cuts)]
             n_cells = _CELLS_PER_THRESHOLD * len(cuts) + 1
             origin = finite[0] if len(finite) else 0.0
@@ -67,18 +69,16 @@ class Binner:
                 scale = n_cells / (finite[-1] - origin) if len(finite) else 1.0
                 scale = scale if 0 < scale < np.inf else 1.0
                 cells = np.clip((cuts - origin) * scale, 0, n_cells - 1).astype(np.int64)
-            tables[column] = (
-                (threshold_offset, cell_offset, len(cuts)),
-                (origin, scale, n_cells - 1),
-            )
+            offsets.append((threshold_offset, cell_offset, len(cuts)))
+            maps.append((origin, scale, n_cells - 1))
             thresholds.append(np.append(cuts, np.inf))
-            first_codes.append(np.searchsorted(cells, np.arange(n_cells + 1)))
+            first_codes.append(np.bincount(cells + 1, minlength=n_cells + 1).cumsum(dtype=np.int32))
             threshold_offset += len(cuts) + 1
             cell_offset += n_cells + 1
-        self._offsets = np.array([tables[c][0] for c in columns], np.int64).reshape(-1, 3)
-        self._maps = np.array([tables[c][1] for c in columns], np.float64).reshape(-1, 3)
+        self._offsets = np.array(offsets, np.int64).reshape(-1, 3)[table_of]
+        self._maps = np.array(maps, np.float64).reshape(-1, 3)[table_of]
         self._thresholds = np.concatenate(thresholds)
-        self._first_codes = np.concatenate(first_codes).astype(np.int32)
+        self._first_codes = np.concatenate(first_codes)
 
     def __call__(self, values: FloatArray) -> Codes:
         out = np.empty(values.shape, np.int32)

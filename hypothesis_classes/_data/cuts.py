@@ -72,12 +72,13 @@ BINNINGS: dict[str, Binning] = {"quantile": _quantile, "balanced": _balanced}
 
 def choose_thresholds(values: FloatArray, bins: int | None, binning: str) -> tuple[float, ...]:
     """A column's thresholds, ending in infinity if some values, but not all, are missing."""
-    present = values[~np.isnan(values)] + 0.0  # -0.0 becomes 0.0
+    ordered = values + 0.0  # a copy, in which -0.0 becomes 0.0
+    ordered.sort()
+    present = ordered[: ordered.searchsorted(math.inf, "right")]  # NaN sorts last
     if not len(present):
         return ()
-    distinct, counts = np.unique(present, return_counts=True)
-    if bins is not None and len(distinct) > bins:
-        cuts = distinct[BINNINGS[binning](counts, bins)]
-    else:
-        cuts = distinct[:-1]
+    ends = np.flatnonzero(present[:-1] != present[1:])  # of each value but the largest
+    if bins is not None and len(ends) >= bins:
+        ends = ends[BINNINGS[binning](np.diff(ends, prepend=-1, append=len(present) - 1), bins)]
+    cuts = present[ends]
     return (*cuts.tolist(), math.inf) if len(present) < len(values) else tuple(cuts.tolist())

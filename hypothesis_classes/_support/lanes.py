@@ -96,15 +96,15 @@ larger, smaller = _pairwise("llvm.smax.v8i64"), _pairwise("llvm.smin.v8i64")
 largest = _reduction("llvm.vector.reduce.smax.v8i64")
 smallest = _reduction("llvm.vector.reduce.smin.v8i64")
 lowest_bit = lane_operation(_int(_int), lambda b, word: b.cttz(word, ir.IntType(1)(0)))
-# The int64s, the bytes or the uint16s at an address.
+# The int64s, the bytes or the uint32s at an address.
 at = lane_operation(_pointer(_int), lambda b, address: b.inttoptr(address, _WORD.as_pointer()))
 bytes_at = lane_operation(
     types.CPointer(types.uint8)(_int),
     lambda b, address: b.inttoptr(address, ir.IntType(8).as_pointer()),
 )
-shorts_at = lane_operation(
-    types.CPointer(types.uint16)(_int),
-    lambda b, address: b.inttoptr(address, ir.IntType(16).as_pointer()),
+halves_at = lane_operation(
+    types.CPointer(types.uint32)(_int),
+    lambda b, address: b.inttoptr(address, ir.IntType(32).as_pointer()),
 )
 
 

@@ -21,10 +21,10 @@ from .._support.lanes import (
     address_of,
     at,
     bytes_at,
+    halves_at,
     load,
     lowest_bit,
     padded,
-    shorts_at,
     splat,
     store,
     where,
@@ -70,7 +70,7 @@ def append_if_room(log: LogRecord, row: Pointer, label: int, weight: int) -> int
         while test < stop and not bytes_at(address)[test >> 3] >> (test & 7):
             test = (test | 7) + 1
         test += lowest_bit(bytes_at(address)[test >> 3] >> (test & 7) | 256)
-        shorts_at(log.firsts)[index * log.n_runs + run] = test if test < stop else log.n_tests
+        halves_at(log.firsts)[index * log.n_runs + run] = test if test < stop else log.n_tests
     at(log.labels)[index], at(log.weights)[index] = label, weight
     log.n_labels = max(log.n_labels, label + 1)
     log.n_rows = index + 1
@@ -96,7 +96,7 @@ def tally_step(state: Pointer, _row: Pointer, path_address: int, tally_address: 
     n_runs = log.n_runs if start == 0 and stop >= _ROWS_PER_LABEL * log.n_labels else 0
     for label in range(log.n_labels if n_runs else 0):
         n_runs = 0 if tally[label * width + n_tests] else n_runs
-    firsts = shorts_at(log.firsts)
+    firsts = halves_at(log.firsts)
     for word in range(start >> 6, (stop + 63) >> 6):
         outcomes = pointer_to(at(log.by_test), word * width)
         members, step = outcomes[log.n_tests] & unseen, 0
@@ -151,7 +151,7 @@ class RowLog:
         self.tests, self.n_tests = tests, len(tests.column)
         self._runs, self._carries = _runs(meaning or tests)
         n_runs = len(self._runs) - 1
-        self._n_runs = n_runs if _TESTS_PER_RUN * n_runs <= self.n_tests < 2**16 else 0
+        self._n_runs = n_runs if _TESTS_PER_RUN * n_runs <= self.n_tests else 0
         self.width = padded(self.n_tests)
         self._ranges = np.zeros(self.width, _RANGE)
         real, last = slice(self.n_tests), self.n_tests
@@ -190,8 +190,8 @@ class RowLog:
         return self._arrays["weights"][: len(self)]
 
     def bytes_for(self, n_rows: int) -> int:
-        """The memory for that many rows: two bits a test, two bytes a run, a label and a weight."""
-        return n_rows * (self.width // 4 + 2 * self._n_runs + 16)
+        """The memory for that many rows: two bits a test, four bytes a run, label and weight."""
+        return n_rows * (self.width // 4 + 4 * self._n_runs + 16)
 
     def has_room(self, n_rows: int) -> bool:
         """Whether that many more rows fit without growing."""
@@ -218,7 +218,7 @@ class RowLog:
     def _zeroed_arrays(self, capacity: int) -> dict[str, AnyArray]:
         return {
             "by_row": np.zeros((capacity, self.width // LANES), np.uint8),
-            "firsts": np.zeros((capacity, self._n_runs), np.uint16),
+            "firsts": np.zeros((capacity, self._n_runs), np.uint32),
             "by_test": np.zeros((capacity // 64, self.width), np.int64),
             "labels": np.zeros(capacity, np.int64),
             "weights": np.zeros(capacity, np.int64),

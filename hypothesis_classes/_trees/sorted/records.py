@@ -38,6 +38,7 @@ class WorkerRecord:
     weights: int
     signed_weights: int  # negated for label 0
     masks: int  # for each row, a byte with the lanes that it passes
+    slots: int  # for each row, a uint32 with its place among the sums of a code's rows
     totals: int  # a vector for each side and label, then for each side's whole weight
     scratch: int  # four vectors a label
     search_step: int

@@ -33,7 +33,7 @@ def least_bytes(n_rows: int, n_columns: int, depth: int, n_workers: int) -> int:
     """The memory for a sample, for a node's lists, and for each worker's lists and spans."""
     lists = max(depth - 2, 0) * n_rows * n_columns
     spans = max(depth - 1, 0) * MOST_SPANS * (SPAN_WORDS + 2 * n_columns)
-    return n_rows * (32 * n_columns + 48) + 8 * n_workers * (lists + spans)
+    return n_rows * (32 * n_columns + 48 + 4 * n_workers) + 8 * n_workers * (lists + spans)
 
 
 class Worker:
@@ -52,7 +52,7 @@ class Worker:
         self._by_label = aligned(3, (shape.n_classes + 1) * PAIR)
         self._labels: IntArray | None = None
         self._lists = self._top_lists = np.empty((0, 0), np.int64)
-        self._masks = np.empty(0, np.uint8)
+        self._masks, self._slots = np.empty(0, np.uint8), np.empty(0, np.uint32)
         record = self.record
         record.n_columns, record.n_classes = n_columns, shape.n_classes
         record.span_bytes, record.columns = self._spans[0, 0].nbytes, address_of(sample.columns)
@@ -77,13 +77,14 @@ class Worker:
     def _follow_sample(self) -> None:
         sample, record = self._sample, self.record
         self._masks = np.empty(len(sample.labels), np.uint8)
+        self._slots = np.empty(len(sample.labels), np.uint32)
         words = len(sample.labels) * record.n_columns + 1  # a copy writes one entry ahead
         self._lists = np.empty((len(self._frames) - 1, words), np.int64)
         for frame, lists in zip(self._frames[1:], self._lists, strict=True):
             frame.lists = address_of(lists)
         record.labels, record.weights = address_of(sample.labels), address_of(sample.weights)
         record.signed_weights = address_of(sample.signed_weights)
-        record.masks = address_of(self._masks)
+        record.masks, record.slots = address_of(self._masks), address_of(self._slots)
         record.search_step, record.stumps_step = search_step(), stumps_step()  # on first use
         self._labels = sample.labels
 

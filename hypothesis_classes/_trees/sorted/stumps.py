@@ -4,7 +4,19 @@ Each lane is one test. The scans find *gains*: the weight that a stump gets righ
 """
 
 from ..._support.jit import inner_kernel, pointer_to, step_function
-from ..._support.lanes import LANES, at, bytes_at, larger, load, smaller, splat, store, where
+from ..._support.lanes import (
+    LANES,
+    at,
+    bytes_at,
+    halves_at,
+    larger,
+    load,
+    lowest_bit,
+    smaller,
+    splat,
+    store,
+    where,
+)
 from ..._support.types import Pointer
 from .records import (
     BARRED,
@@ -21,11 +33,13 @@ from .records import (
 
 # A vector for the failing side is followed by one for the passing side.
 PAIR = 2 * LANES
+# A label's sums: a vector of zeros, then the weight by the first lane passed, then by none.
+_SLOTS = 3 * LANES
 
 
 @inner_kernel
 def mark(worker: WorkerRecord, frame: Frame, column: int) -> None:
-    """Give each row the mask of the lanes that it passes, and total each side of each lane."""
+    """Give each row its slot and its mask of passed lanes, and total each side of each lane."""
     entries, n_classes = pointer_to(at(frame.lists), column * frame.n_rows), worker.n_classes
     labels, weights, masks = at(worker.labels), at(worker.weights), bytes_at(worker.masks)
     totals, sums, zero = at(worker.totals), at(worker.scratch), splat(0)
@@ -41,9 +55,10 @@ def mark(worker: WorkerRecord, frame: Frame, column: int) -> None:
                 stop = min(stop, first if start < first else last)
         for label in range(n_classes + 1):
             sums[label] = 0
+        slots, slot = halves_at(worker.slots), LANES + lowest_bit(mask | 1 << LANES)
         for index in range(start, stop):
             row = entries[index] & ROW_BITS
-            masks[row] = mask
+            masks[row], slots[row] = mask, labels[row] * _SLOTS + slot
             sums[labels[row]] += weights[row]
         for label in range(n_classes):
             sums[n_classes] += sums[label] & (BARRED - 1)  # without the row in question
@@ -119,29 +134,34 @@ def _many_labels(worker: WorkerRecord, entries: Pointer, n_rows: int, gains: Poi
 
 
 @inner_kernel
-def _by_codes(
-    worker: WorkerRecord, entries: Pointer, n_rows: int, tests: ColumnRecord, gains: Pointer
-) -> None:
-    """Sum the rows of one code, and only then compare labels: for categories, or few thresholds."""
-    labels, weights, masks = at(worker.labels), at(worker.weights), bytes_at(worker.masks)
-    totals, sums, zero = at(worker.totals), at(worker.scratch), splat(0)
-    n_words, categorical = worker.n_classes * PAIR, tests.categorical
-    for pair in range(0, n_words, PAIR):  # a label's whole weight, then a vector of what passes
-        sums[pair] = 0
-        store(sums, pair + LANES, zero)
-    failed = passed = zero
-    index = 0
+def _by_codes(frame: Frame, entries: Pointer, tests: ColumnRecord, gains: Pointer) -> None:
+    """Sum the rows of one code, and only then compare labels: for categories, or few thresholds.
+
+    Lanes are nested or disjoint, so the first that a row passes tells the rest.
+    """
+    worker, n_rows, zero = worker_at(frame.worker), frame.n_rows, splat(0)
+    slots, weights, totals = halves_at(worker.slots), at(worker.weights), at(worker.totals)
+    sums, n_classes, nested = at(worker.scratch), worker.n_classes, at(frame.starts)[1] == 0
+    for start in range(0, n_classes * _SLOTS, LANES):
+        store(sums, start, zero)
+    failed, passed, index = zero, zero, 0
     while True:  # at first with no code, which is a leaf
         failed_in = failed_out = passed_in = passed_out = zero
-        for pair in range(0, n_words, PAIR):
-            passing = load(sums, pair + LANES)
-            failing = splat(sums[pair]) - passing
+        for label in range(n_classes):
+            own = pointer_to(sums, label * _SLOTS + LANES)
+            passing, total = load(own, 0), own[LANES]
+            for lane in range(LANES):
+                total += own[lane]
+            if nested:
+                for lane in range(1, LANES):
+                    passing = passing + load(own, -lane)
+            failing = splat(total) - passing
             failed_in, passed_in = larger(failed_in, failing), larger(passed_in, passing)
-            failed_out = larger(failed_out, load(totals, pair) - failing)
-            passed_out = larger(passed_out, load(totals, pair + LANES) - passing)
-            if categorical:
-                sums[pair] = 0
-                store(sums, pair + LANES, zero)
+            failed_out = larger(failed_out, load(totals, label * PAIR) - failing)
+            passed_out = larger(passed_out, load(totals, label * PAIR + LANES) - passing)
+            if tests.categorical:
+                store(own, 0, zero)
+                own[LANES] = 0
         failed = larger(failed, failed_in + failed_out)
         passed = larger(passed, passed_in + passed_out)
         if index == n_rows or entries[index] >> CODE_SHIFT >= tests.n_tests:
@@ -149,9 +169,7 @@ def _by_codes(
         last = entries[index] | ROW_BITS
         while index < n_rows and entries[index] <= last:
             row = entries[index] & ROW_BITS
-            weight, own = weights[row], pointer_to(sums, labels[row] * PAIR)
-            store(own, LANES, load(own, LANES) + where(masks[row], splat(weight), zero))
-            own[0] += weight
+            sums[slots[row]] += weights[row]
             index += 1
     store(gains, 0, failed)
     store(gains, LANES, passed)
@@ -165,8 +183,8 @@ def stumps_step(state: Pointer, _row: Pointer, column: int, _unused: int) -> int
     tests = column_at(worker.columns + column * COLUMN_BYTES)
     entries = pointer_to(at(frame.lists), column * n_rows)
     sides = pointer_to(at(frame.sides), column * PAIR)
-    if tests.categorical or tests.n_tests * (worker.n_classes + 4) < n_rows:
-        _by_codes(worker, entries, n_rows, tests, sides)
+    if tests.categorical or tests.n_tests * (2 * worker.n_classes + 4) < n_rows:
+        _by_codes(frame, entries, tests, sides)
     elif worker.n_classes == 2:
         _two_labels(worker, entries, n_rows, sides)
     else:
