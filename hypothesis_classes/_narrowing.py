@@ -16,9 +16,10 @@ from ._trees.choice import starts_sorted
 from ._trees.trees import Trees
 
 # By depth, the tests on which the gaps of a whole pool, or a solve on its labels, are quick.
-_TESTS_FOR_GAPS, _TESTS_FOR_A_FIT = {2: 160, 3: 48, 4: 32}, {3: 160, 4: 48}
+_TESTS_FOR_GAPS, _TESTS_FOR_A_FIT = {2: 160, 3: 36, 4: 32}, {3: 80, 4: 48}
 # A fit keeps this share of the tests at least. From depth 4, five then cost a tenth of a whole one.
 _LEAST_SHARE = 0.375
+_LEAST_CUT = 1.5  # a class with no more than so many times those tests stays whole
 # Shares of the rows between a member's threshold and a neighbour, and the worth of that neighbour.
 _NEIGHBOURS = {1 / 32: 1.0, 1 / 128: 0.2, 1 / 8: 0.2, 1 / 16: 0.1, 1 / 64: 0.1, 1 / 512: 0.1}
 _HALVINGS = 10
@@ -104,7 +105,7 @@ def subclass_around(H: HypothesisClass, oracle: Oracle, rows: Codes) -> Subclass
         return None
     count = _TESTS_FOR_GAPS[min(depth, 4)]
     by_table = depth == 2 and isinstance(H, Trees) and not starts_sorted(H.grid, H._shape)
-    if by_table or len(H.grid) <= 1.5 * count:
+    if by_table or len(H.grid) <= _LEAST_CUT * count:
         return None
     own = sorted(set(cast(GridHypothesis, oracle.best().hypothesis)._tests_read()))
     return Subclass(H, _best(_worth(H.grid, rows, own), max(count, len(own))))
@@ -120,7 +121,7 @@ def subclass_across(H: HypothesisClass, rows: Codes) -> Subclass | None:
         return None
     firsts = np.unique(H.grid._first_test)
     count = max(_TESTS_FOR_A_FIT[min(depth, 4)], int(_LEAST_SHARE * len(H.grid)), len(firsts))
-    if len(H.grid) <= count:
+    if len(H.grid) <= _LEAST_CUT * count:
         return None
     worth = _worth(H.grid, rows, ())
     for own in np.split(worth, firsts[1:-1]):
