@@ -4,9 +4,6 @@ import itertools
 import math
 import operator
 from collections.abc import Iterator, Sequence
-from fractions import Fraction
-
-from .._support.types import IntArray
 
 Vector = Sequence[int]
 # Weights and a cut: a point is inside if its weighted sum is more than the cut.
@@ -26,40 +23,19 @@ def _cofactors(matrix: Sequence[Vector], row: int) -> list[int]:
 
 
 def _determinant(matrix: Sequence[Vector]) -> int:
-    if len(matrix) == 2:
-        return matrix[0][0] * matrix[1][1] - matrix[0][1] * matrix[1][0]
-    return _dot(matrix[0], _cofactors(matrix, 0)) if matrix else 1
-
-
-def _nearest_on(face: Sequence[Vector]) -> tuple[Fraction, list[int], Sequence[Vector]] | None:
-    """The squared length and direction of a face's point nearest to 0, if that is inside it."""
-    gram = [[_dot(first, second) for second in face] for first in face]
-    shares = [sum(_cofactors(gram, row)) for row in range(len(face))]
-    if min(shares) <= 0:
-        return None
-    point = [_dot(shares, coordinates) for coordinates in zip(*face, strict=True)]
-    factor = math.gcd(*point)
-    if not factor:
-        return None
-    return Fraction(_dot(point, point), sum(shares) ** 2), [x // factor for x in point], face
-
-
-def widest_margin(inside: IntArray, outside: IntArray) -> Plane:
-    """The plane midway between two separable sets, which is unique.
-
-    Its normal is the shortest difference between their hulls, by the method of Gilbert, Johnson
-    and Keerthi (1988).
-    """
-    face: Sequence[Vector] = [(inside[0] - outside[0]).tolist()]
-    normal = list(face[0])
-    while True:
-        above, below = inside @ normal, outside @ normal
-        lowest, highest = above.argmin(), below.argmax()
-        corner = (inside[lowest] - outside[highest]).tolist()
-        if _dot(normal, corner) >= _dot(normal, face[0]):
-            return normal, (above.item(lowest) + below.item(highest) - 1) // 2
-        kept = (part for size in range(len(normal)) for part in itertools.combinations(face, size))
-        _, normal, face = min(filter(None, (_nearest_on([corner, *part]) for part in kept)))
+    """By Bareiss's elimination, whose divisions are exact."""
+    rows, sign, pivot = list(matrix), 1, 1
+    while rows:
+        index = _first_nonzero([row[0] for row in rows])
+        if index is None:
+            return 0
+        top = rows.pop(index)
+        rows = [
+            [(top[0] * x - row[0] * y) // pivot for x, y in zip(row[1:], top[1:], strict=True)]
+            for row in rows
+        ]
+        sign, pivot = sign * (-1) ** index, top[0]
+    return sign * pivot
 
 
 def count_planes(width: int, levels: int) -> int:
@@ -96,5 +72,5 @@ def _choices(count: int, size: int) -> Iterator[tuple[int, ...]]:
     if not size:
         yield ()
         return
-    for last in range(count):
+    for last in range(size - 1, count):
         yield from ((*others, last) for others in _choices(last, size - 1))

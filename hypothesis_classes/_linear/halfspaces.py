@@ -1,4 +1,4 @@
-"""Every linear threshold rule on a few rounded columns."""
+"""Every linear threshold rule on some or all of the rounded columns."""
 
 import itertools
 import math
@@ -25,11 +25,14 @@ from .geometry import count_planes, planes
 from .lattice import Lattice, checked_range, numbers_in, quoted
 from .member import Halfspace
 from .projection import require_pencil_room
-from .search import HalfspaceOracle, most_points, obstacle
+from .search import most_points, obstacle, pencil_oracle
+from .wide.effort import pool_obstacle, require_core_room
+from .wide.solver import core_oracle
 
-# By the columns in a rule. These keep what `pencils` calls u and v under 2**20: on three columns
-# each is twice the area of a triangle in a square of levels.
-_MOST_LEVELS = {0: 2**16, 1: 2**16, 2: 2**16, 3: 2**10}
+_MOST_FOR_PENCILS = 3  # rules on more columns are found through cores
+# These keep what `pencils` calls u and v under 2**20: on three columns each is
+# twice the area of a triangle in a square of levels.
+_MOST_LEVELS, _MOST_LEVELS_ON_THREE = 2**16, 2**10
 _BYTES_PER_SUBSET = 2**12
 
 
@@ -41,7 +44,9 @@ class Halfspaces(HypothesisClass):
     and one outside the range to the nearer end. A missing value is refused.
 
     Among equal losses, a constant wins, then fewer columns, then earlier ones. The boundary has
-    the widest margin, in levels, between the points that it gets right.
+    the widest margin, in levels, between the points that it gets right. Rules on more than three
+    columns differ: after a constant, the earliest columns win, then the rule that is right on the
+    first point in order of levels where two differ, and the margin is within 1% of the widest.
 
     Parameters
     ----------
@@ -49,9 +54,10 @@ class Halfspaces(HypothesisClass):
         A column with equal ends is constant, and no rule reads it.
     classes : sequence
         Two distinct labels.
-    max_columns : int, default 2
-        The most columns in one rule, up to 3. A solve on n distinct rows takes about
-        ``n**max_columns`` steps for each subset of the columns.
+    max_columns : int or None, default 2
+        The most columns in one rule; None for all. Up to 3, a solve on n distinct rows takes about
+        ``n**max_columns`` steps for each subset of the columns. Above that, the time follows the
+        best rule's mistakes, steeply.
     levels : int, default 256
         From 2 to 65,536, or to 1,024 for rules on three columns.
     names : sequence, optional
@@ -71,7 +77,7 @@ class Halfspaces(HypothesisClass):
         self,
         ranges: Iterable[Iterable[float]] | Mapping[Any, Iterable[float]],
         classes: Iterable[Any],
-        max_columns: int = 2,
+        max_columns: int | None = 2,
         levels: int = 256,
         *,
         names: Sequence[Hashable] | None = None,
@@ -91,35 +97,39 @@ class Halfspaces(HypothesisClass):
             raise ValueError(f"names must be {len(pairs)} distinct names, got {list(known)}")
         self.ranges = tuple(checked_range(pair, quoted(known, j)) for j, pair in enumerate(pairs))
         self.names = known
-        self.max_columns = whole_number("max_columns", max_columns, 1)
+        self.max_columns = (
+            None if max_columns is None else whole_number("max_columns", max_columns, 1)
+        )
         self.levels = whole_number("levels", levels, 2)
         self.time_limit = optional_seconds(time_limit)
         self._lattice = Lattice(self.ranges, self.levels, known)
-        self._depth = min(self.max_columns, len(self._lattice.varying))
+        self._depth = min(self.max_columns or len(pairs), len(self._lattice.varying))
         self._require_fit()
 
     def _require_fit(self) -> None:
         depth, width = self._depth, len(self._lattice.varying)
-        if depth not in _MOST_LEVELS:
+        most = _MOST_LEVELS_ON_THREE if depth == 3 else _MOST_LEVELS
+        if self.levels > most:
             raise ClassTooLargeError(
-                f"Halfspaces cannot search rules on {depth} columns: use max_columns=3 or fewer, "
-                f"which still choose among all {width}"
+                f"levels must be at most {most:,} for rules on {depth} columns, so that the "
+                f"geometry is exact in 64 bits; got {self.levels:,}"
             )
-        if self.levels > _MOST_LEVELS[depth]:
-            raise ClassTooLargeError(
-                f"levels must be at most {_MOST_LEVELS[depth]:,} with max_columns={depth}, so that "
-                f"the geometry is exact in 64 bits; got {self.levels:,}"
-            )
+        if depth > _MOST_FOR_PENCILS:
+            require_core_room(0, width, depth)
         needed = _BYTES_PER_SUBSET * math.comb(width, depth)
         require_memory(needed, f"every {depth} of {width:,} columns", "use fewer of either")
 
     def _check_size(self, n_rows: int, rows: AnyArray | None) -> None:
         depth, width = self._depth, len(self._lattice.varying)
         require_sample_room(n_rows, n_rows, len(self.ranges), 2)
-        n_points = min(n_rows, self.levels**depth) if rows is None else most_points(rows, depth)
-        n_subsets = sum(math.comb(width, size) for size in range(1, depth + 1))
-        require_pencil_room(n_points, depth, n_subsets)
-        reason = obstacle(n_points, width, depth)
+        n_points = min(n_rows, self.levels**depth)
+        if depth > _MOST_FOR_PENCILS:
+            require_core_room(n_rows, width, depth)
+            reason = pool_obstacle(n_points, width, depth)
+        else:
+            n_points = n_points if rows is None else most_points(rows, depth)
+            require_pencil_room(n_points, depth, sum(math.comb(width, s) for s in self._sizes))
+            reason = obstacle(n_points, width, depth)
         if reason and self.time_limit is None:
             raise too_slow(reason)
 
@@ -128,7 +138,7 @@ class Halfspaces(HypothesisClass):
         cls,
         X: Any,
         classes: Iterable[Any],
-        max_columns: int = 2,
+        max_columns: int | None = 2,
         levels: int = 256,
         *,
         time_limit: float | None = None,
@@ -171,20 +181,26 @@ class Halfspaces(HypothesisClass):
         return self._lattice.decode(self.encode(X))
 
     @property
+    def _sizes(self) -> range:
+        """How many columns a description names. The widest hold the rest, with weights of 0."""
+        return range(self._depth if self._depth > _MOST_FOR_PENCILS else 1, self._depth + 1)
+
+    @property
     def size(self) -> int:
         """The descriptions that iteration yields, which is an upper bound on the distinct rules."""
-        width, sizes = len(self._lattice.varying), range(1, self._depth + 1)
+        width, sizes = len(self._lattice.varying), self._sizes
         return 2 + sum(math.comb(width, size) * count_planes(size, self.levels) for size in sizes)
 
     def __iter__(self) -> Iterator[Hypothesis]:
         yield from (self._member((), (), -label) for label in (0, 1))
-        for size in range(1, self._depth + 1):
+        for size in self._sizes:
             for columns in itertools.combinations(self._lattice.varying, size):
                 yield from (self._member(columns, *plane) for plane in planes(size, self.levels))
 
     def oracle(self) -> Oracle:
         """Open an oracle with an empty sample."""
-        oracle = HalfspaceOracle(len(self.ranges), self._lattice.varying, self._depth, self._member)
+        opened = core_oracle if self._depth > _MOST_FOR_PENCILS else pencil_oracle
+        oracle = opened(len(self.ranges), self._lattice.varying, self._depth, self._member)
         oracle.time_limit = self.time_limit
         return oracle
 
@@ -202,5 +218,5 @@ class Halfspaces(HypothesisClass):
         return (
             isinstance(model, Halfspace)
             and (model.lattice, model.labels) == (self._lattice, self.labels)
-            and len(model.columns) <= self.max_columns
+            and len(model.columns) <= self._depth
         )

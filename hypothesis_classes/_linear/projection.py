@@ -10,7 +10,8 @@ from .._engine.sample import MergedSample
 from .._support.checks import ClassTooLargeError, memory_limit, require_memory
 from .._support.types import AnyArray, Codes, IntArray
 from . import pencils
-from .geometry import Plane, widest_margin
+from .geometry import Plane
+from .margin import widest_margin
 from .pencils import ANY_LABEL, MOST_POINTS, SECTORS, Cloud, Goals, Pencils
 from .screen import screen
 

@@ -1,4 +1,4 @@
-"""The oracle of `Halfspaces`: every subset of columns in turn, behind the engine."""
+"""The oracle for up to three columns: every subset in turn, behind the engine."""
 
 import heapq
 import itertools
@@ -156,16 +156,18 @@ class PencilSolver(Solver):
         return limits
 
 
-class HalfspaceOracle(Engine):
+def pencil_oracle(width: int, columns: Sequence[int], most: int, build: Builder) -> Engine:
     """The engine over every subset of at most `most` of some columns."""
+    sizes = range(1, most + 1)
+    subsets = [subset for size in sizes for subset in itertools.combinations(columns, size)]
+    sample = MergedSample(width, 2)
+    solver = PencilSolver(sample, subsets, build)
+    trial = Trial(solver, partial(_sample_obstacle, sample, len(columns), most))
+    return HalfspaceOracle(sample, trial, _WITNESSES, solver.constants)
 
-    def __init__(self, width: int, columns: Sequence[int], most: int, build: Builder) -> None:
-        sizes = range(1, most + 1)
-        subsets = [subset for size in sizes for subset in itertools.combinations(columns, size)]
-        sample = MergedSample(width, 2)
-        solver = PencilSolver(sample, subsets, build)
-        trial = Trial(solver, partial(_sample_obstacle, sample, len(columns), most))
-        super().__init__(sample, trial, _WITNESSES, solver.constants)
+
+class HalfspaceOracle(Engine):
+    """The engine, for solvers whose first minimiser has the widest margin."""
 
     def _first(self, forbidden: Forbidden | None) -> Found | None:
         # A row that the first minimiser gets right may still move the widest margin.

@@ -66,6 +66,15 @@ class TestThreeColumns(TestTwoColumns):
     max_columns, widths, levels, most_points = 3, (3,), (2, 3), 10
 
 
+class TestFiveColumns(TestThreeColumns):
+    test_iteration_lists_exactly_the_members = None  # too many: see test_wide
+    max_columns, widths, levels, most_points = None, (5,), (2, 3, 256), 9
+
+
+class TestFourOfFiveColumns(TestFiveColumns):
+    max_columns, most_points = 4, 7
+
+
 class AtTheLimit:
     """Points at the lattice's corners and one level off, whose angles differ the least."""
 
@@ -86,6 +95,10 @@ class TestTwoColumnsAtTheLimit(AtTheLimit, TestTwoColumns):
 
 class TestThreeColumnsAtTheLimit(AtTheLimit, TestThreeColumns):
     levels, most_points = (2**10,), 7
+
+
+class TestFiveColumnsAtTheLimit(AtTheLimit, TestFiveColumns):
+    levels, most_points = (2**16,), 9
 
 
 class TestScreenedAndForgetful(TestTwoColumns):

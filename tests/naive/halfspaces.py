@@ -1,6 +1,7 @@
-"""Linear threshold rules, by sorting the points along enough directions."""
+"""Linear threshold rules, by sorting the points along enough directions or by Radon partitions."""
 
 import functools
+import heapq
 import itertools
 import math
 from fractions import Fraction
@@ -45,9 +46,38 @@ def _cross(p, q):
     return [p[(i + 1) % 3] * q[(i + 2) % 3] - p[(i + 2) % 3] * q[(i + 1) % 3] for i in range(3)]
 
 
+def dependency(vectors):
+    """The coefficients, the last of them 1, that cancel vectors of which the rest are a basis."""
+    rows, last = [list(map(Fraction, row)) for row in zip(*vectors, strict=True)], len(vectors) - 1
+    for column in range(last):
+        found = next((r for r in range(column, len(rows)) if rows[r][column]), None)
+        if found is None:
+            return None
+        top = [x / rows[found][column] for x in rows[found]]
+        rows[found] = rows[column]
+        rows = [[x - row[column] * t for x, t in zip(row, top, strict=True)] for row in rows]
+        rows[column] = top
+    return None if any(row[last] for row in rows[last:]) else [-r[last] for r in rows[:last]] + [1]
+
+
+def _cuts_by_radon(points):
+    """The sets that split no affine dependency into its positive and its negative part."""
+    allowed = np.arange(2 ** len(points))
+    for size in range(3, len(points[0]) + 3):
+        for chosen in itertools.combinations(range(len(points)), size):
+            shares = dependency([(*points[i], 1) for i in chosen])
+            if shares and all(shares):
+                whole = sum(1 << i for i in chosen)
+                part = sum(1 << i for i, share in zip(chosen, shares, strict=True) if share > 0)
+                allowed = allowed[~np.isin(allowed & whole, [part, whole - part])]
+    return {frozenset(p for i, p in enumerate(points) if bits >> i & 1) for bits in allowed}
+
+
 @functools.cache
 def _cuts(points):
     """Every set of the distinct points that lies on one side of a plane."""
+    if len(points[0]) > 3:
+        return _cuts_by_radon(points)
     scores = np.array(list(_directions(points)), object) @ np.array(points, object).T
     orders = {
         tuple(sorted(range(len(points)), key=row.__getitem__))
@@ -61,7 +91,9 @@ def halfspaces(ranges, levels, max_columns, rows, classes):
     """The set of the members' predictions on the rows."""
     rounded = [[level(x, *ends, levels) for x, ends in zip(r, ranges, strict=True)] for r in rows]
     members = {(label,) * len(rows) for label in classes}
-    for columns in itertools.combinations(range(len(ranges)), min(max_columns, len(ranges))):
+    for columns in itertools.combinations(
+        range(len(ranges)), min(max_columns or math.inf, len(ranges))
+    ):
         points = [tuple(row[column] for column in columns) for row in rounded]
         for inside in _cuts(tuple(sorted(set(points)))) if points else ():
             members.add(tuple(classes[point in inside] for point in points))
@@ -95,3 +127,27 @@ def least_loss_by_cp_sat(points, labels, weights, levels, forbid=None, seconds=6
     if solver.solve(model) != cp_model.OPTIMAL:
         return None
     return sum(int(w) for w, flag in zip(weights, wrong, strict=True) if solver.value(flag))
+
+
+def least_loss_by_giving_up(points, labels, weights):
+    """The lightest set of rows without which a linear program separates the rest."""
+    from scipy.optimize import linprog
+
+    signed = np.column_stack([points, np.ones(len(points), int)]) * (2 * labels - 1)[:, None]
+    system, side = np.vstack([signed.T, np.ones(len(points))]), [0] * signed.shape[1] + [1]
+    queue, seen, conflicts = [(0, ())], set(), []
+    while True:
+        loss, gone = heapq.heappop(queue)
+        conflict = min((c for c in conflicts if c.isdisjoint(gone)), key=len, default=None)
+        if conflict is None:
+            bounds = [(0, 0 if row in gone else None) for row in range(len(points))]
+            mix = linprog(np.zeros(len(points)), A_eq=system, b_eq=side, bounds=bounds).x
+            if mix is None:
+                return loss
+            conflict = set(np.flatnonzero(mix > 1e-9).tolist())
+            assert min(dependency(signed[list(conflict)].tolist())) > 0
+            conflicts.append(conflict)
+        for row in conflict:
+            if (more := tuple(sorted([*gone, row]))) not in seen:
+                seen.add(more)
+                heapq.heappush(queue, (loss + weights[row], more))
