@@ -45,7 +45,7 @@ def oracle_figure(steps: Mapping[str, AnyArray], failed: BoolArray) -> "Figure":
     """Its gap against the true gap, and the ratio of probabilities over time."""
     figure, (gaps, ratios) = panels(2, None)
     groups = {
-        "exact step": ~failed,
+        "exact step": ~failed & steps["proven"],
         "inexact step": failed & steps["disagrees"],
         "failed to disagree": ~steps["disagrees"],
     }

@@ -15,9 +15,10 @@ from hypothesis_classes._driver import NO_CHALLENGER, ClassInterface, CostMappin
 from hypothesis_classes._support import AnyArray, BoolArray, FloatArray, real_number
 
 from .._stream.algorithm.schedule import AnyRule, sees_step
-from .._stream.algorithm.step import LEAST_PROBABILITY, UNIT, mean_gap
+from .._stream.algorithm.step import LEAST_PROBABILITY, UNIT
 from .._stream.algorithm.tally import CostScale
 from .._stream.learner import DEFAULT_RULE
+from .bounds import UNPROVEN, Patience, best_solution, mean_gaps
 from .log_report import LogReport
 from .replay import OracleReplay, Queries, RuleReplay, StepReplay, costs_argument, exact_class
 
@@ -129,7 +130,8 @@ def _chances(weights: Iterable[int]) -> FloatArray:
 
 
 def _probabilities(replay: RuleReplay, gaps: list[int]) -> FloatArray:
-    return _chances(replay.weight(gap, k) for k, gap in enumerate(gaps, 1))
+    chances = _chances(replay.weight(max(gap, 0), k) for k, gap in enumerate(gaps, 1))
+    return np.where(np.equal(gaps, UNPROVEN), np.nan, chances)
 
 
 def _explanation(
@@ -140,7 +142,7 @@ def _explanation(
     tolerance: float,
 ) -> str | None:
     """The known mistake, if any, that gives every logged probability."""
-    if (logged < 1).sum() < _LEAST_EVIDENCE:
+    if ((logged < 1) & np.not_equal(gaps, UNPROVEN)).sum() < _LEAST_EVIDENCE:
         return None
     rows_before = np.arange(len(gaps))
     divisors = {
@@ -151,7 +153,7 @@ def _explanation(
     for name, divisor in divisors.items():
         scales = (rows_before / np.maximum(divisor, 1)).tolist()
         scaled = [
-            gap if gap == NO_CHALLENGER else min(round(gap * scale), NO_CHALLENGER - 1)
+            gap if gap in (NO_CHALLENGER, UNPROVEN) else min(round(gap * scale), NO_CHALLENGER - 1)
             for gap, scale in zip(gaps, scales, strict=True)
         ]
         if not _differs(logged, _probabilities(replay(), scaled), tolerance).any():
@@ -174,6 +176,7 @@ def audit_log(
     """Replay another program's log, and put the exact probability beside its own at each step.
 
     The replay follows the log's own queries and weights, so one fault does not spoil later steps.
+    A row whose gap is not proven within the class's `time_limit` is not compared.
 
     Parameters
     ----------
@@ -236,25 +239,27 @@ def audit_log(
     if rule is None:
         interface.check(rows)
     elif sees_step(rule):
-        stepping = StepReplay(H, rule, rows, queries, scale)
-        steps = (stepping.advance() for _ in range(len(rows)))
-        gaps, exact_weights = zip(*((step.gap, w) for step, w, _ in steps), strict=True)
-        true_gap, true_chance = np.array(gaps), _chances(exact_weights)
+        stepping = StepReplay(H, rule, rows, queries, scale, len(rows))
+        for step, exact_weight, _ in iter(stepping.advance, None):
+            true_gap[step.k - 1], true_chance[step.k - 1] = step.gap, *_chances([exact_weight])
         mismatch = _mismatch(logged, true_chance, asked, tolerance)
         whole = stepping.stream.labelled()  # with the labels that the rule imputed
-        at = whole.k - 1
-        sample = at, H.labels.decode(whole.labels), np.where(asked[at], weights[at], 1)
+        later = positions >= stepping.stream.n_seen  # past an unproven step, none is known
+        at = np.concatenate([whole.k - 1, positions[later]])
+        told = H.labels.decode(np.concatenate([whole.labels, queries.labels[later]]))
+        sample = at, told, np.where(asked[at], weights[at], 1)
     else:
         replay = functools.partial(RuleReplay, rule, positions, scale)
         replay()  # refuses a bad rule before the slow part
-        exact = OracleReplay(H, rows, queries, scale)
-        with exact.tally.solving():
-            integer_gaps = [exact.oracle.gap(x) for _, _, x in exact.visit(np.arange(len(rows)))]
-        true_gap = np.array([mean_gap(g, k, scale.gap_unit) for k, g in enumerate(integer_gaps, 1)])
+        exact, patience = OracleReplay(H, rows, queries, scale), Patience()
+        visits = exact.visit(np.arange(len(rows)))
+        integer_gaps = [patience.gap(exact.oracle, x) for _, _, x in visits]
+        true_gap = mean_gaps(integer_gaps, scale.gap_unit)
         true_chance = _probabilities(replay(), integer_gaps)
         mismatch = _mismatch(logged, true_chance, asked, tolerance)
         if mismatch.any():
             explanation = _explanation(replay, integer_gaps, logged, weights, tolerance)
-    solution = H.minimize(rows.take(sample[0]), *sample[1:], **costs_argument(costs))
-    assert solution is not None
-    return LogReport(asked, weights, logged, true_chance, true_gap, mismatch, solution, explanation)
+    solution = best_solution(H, rows.take(sample[0]), *sample[1:], **costs_argument(costs))
+    columns = asked, weights, logged, true_chance, true_gap, mismatch
+    n_unproven = 0 if rule is None else int(np.isnan(true_gap).sum())
+    return LogReport(*columns, solution, explanation, n_unproven=n_unproven)

@@ -1,7 +1,7 @@
 """What `audit_log` hands back."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 # The sum of weights is too far from the rows seen if it is off by this factor, or by both this
 # share and this many of its own standard errors.
 _WORST_FACTOR, _WORST_SHARE, _WORST_ERRORS = 2, 0.1, 4
+_ROUNDING = 1e-6  # a slack under this share of a loss is below the digits shown
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,13 +32,17 @@ class LogReport(Report):
     probability : ndarray of float
         The log's P_k; NaN where it gives none.
     true_probability, true_gap : ndarray of float
-        The exact P_k and G_k after the log's own history; NaN with ``rule=None``.
+        The exact P_k and G_k after the log's own history; NaN with ``rule=None``, and where a
+        time limit left the gap unproven.
     mismatch : ndarray of bool
         Where the probabilities differ, or the log gives none but skipped a row whose P_k is 1.
-    solution : Solution
-        The exact minimiser of the log's weighted sample.
+    solution : Solution or None
+        The exact minimiser of the log's weighted sample. At a time limit it is the best member
+        found, if any, and its `slack` says how far from the optimum it can be.
     explanation : str or None
         A known mistake that reproduces every logged probability, if there is one.
+    n_unproven : int
+        The rows that were not compared because of a time limit.
     """
 
     _COLUMNS: ClassVar[tuple[str, ...]] = (
@@ -51,8 +56,9 @@ class LogReport(Report):
     true_probability: FloatArray
     true_gap: FloatArray
     mismatch: BoolArray
-    solution: Solution
+    solution: Solution | None
     explanation: str | None
+    n_unproven: int = field(default=0, kw_only=True)
 
     @property
     def n_rows(self) -> int:
@@ -78,8 +84,10 @@ class LogReport(Report):
 
     @property
     def exact(self) -> bool | None:
-        """Whether every probability matches; None with ``rule=None``."""
-        return None if np.isnan(self.true_probability[0]) else not self.mismatch.any()
+        """Whether every probability matches; None with ``rule=None``, or if that is unproven."""
+        if self.mismatch.any():
+            return False
+        return None if np.isnan(self.true_probability).any() else True
 
     @property
     def first_mismatch(self) -> int | None:
@@ -109,11 +117,13 @@ class LogReport(Report):
     def summary(self) -> dict[str, Any]:
         """The totals, by name."""
         compared = ~np.isnan(self.probability + self.true_probability) | self.mismatch
+        found = self.solution
         return {
             "exact": self.exact,
             "rows": self.n_rows,
             "labels": self.n_labels,
             "compared": int(compared.sum()),
+            "unproven": self.n_unproven,
             "mismatches": int(self.mismatch.sum()),
             "first_mismatch": self.first_mismatch,
             "explanation": self.explanation,
@@ -121,22 +131,24 @@ class LogReport(Report):
             "largest_weight": float(self.weight.max()),
             "rows_with_zero_probability": int((self.probability == 0).sum()),
             "supports_unbiased_estimates": self.supports_unbiased_estimates,
-            "minimiser": str(self.solution.hypothesis),
-            "minimiser_loss": float(self.solution.loss),
+            "minimiser": found and str(found.hypothesis),
+            "minimiser_loss": found and float(found.loss),
+            "minimiser_slack": found and float(found.slack),
         }
 
     def plot(self) -> "Figure":
         """Draw the sum of weights against the rows seen, and the ratio of probabilities."""
         from .figures import log_figure
 
-        return log_figure(self._columns(), compared=self.exact is not None)
+        return log_figure(self._columns(), compared=not np.isnan(self.true_probability).all())
 
     def __repr__(self) -> str:
         return f"LogReport({self.n_rows:,} rows, {self.n_labels:,} labels, exact={self.exact})"
 
     def _probability_lines(self, total: dict[str, Any]) -> list[str]:
         if self.exact is None:
-            return ["Probabilities were not compared."]
+            matching = f"The {total['compared']:,} probabilities that were compared match."
+            return [matching if total["compared"] else "Probabilities were not compared."]
         if self.exact:
             return [f"All {total['compared']:,} logged probabilities match the exact ones."]
         distance = np.nan_to_num(ratio_distance(self.probability_ratio), nan=1)
@@ -165,6 +177,8 @@ class LogReport(Report):
             f"The weights sum to {self.weight_sum:,.1f}, {self.weight_sum / self.n_rows:.1%} of "
             f"the rows seen; the largest is {total['largest_weight']:,.1f}.",
         ]
+        if self.n_unproven:
+            lines.insert(1, f"The time limit left the gaps of {self.n_unproven:,} rows unproven.")
         if total["rows_with_zero_probability"]:
             lines.append(f"{total['rows_with_zero_probability']:,} rows had P = 0.")
         if not self.supports_unbiased_estimates:
@@ -172,6 +186,13 @@ class LogReport(Report):
                 "So this sample cannot support unbiased estimates. That is not proof of a bug: "
                 "tiny valid probabilities give the same."
             )
-        loss = total["minimiser_loss"]
-        lines += [f"The exact minimiser of its sample, with loss {loss:,.6g}:", total["minimiser"]]
-        return "\n".join(lines)
+        loss, slack = total["minimiser_loss"], total["minimiser_slack"]
+        if self.solution is None:
+            return "\n".join([*lines, "No member was found for its sample within the time limit."])
+        heading = f"The exact minimiser of its sample, with loss {loss:,.6g}:"
+        if slack > loss * _ROUNDING:
+            heading = (
+                f"The best member found, with loss {loss:,.6g}, "
+                f"at most {slack:,.6g} above the optimum:"
+            )
+        return "\n".join([*lines, heading, total["minimiser"]])

@@ -1,13 +1,13 @@
 """Auditing an approximate oracle, step by step."""
 
 import itertools
-import math
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from hypothesis_classes import HypothesisClass
+from hypothesis_classes import HypothesisClass, UnprovenError
+from hypothesis_classes._data import Rows
 from hypothesis_classes._driver import NO_CHALLENGER, ClassInterface, CostMapping
 from hypothesis_classes._support import (
     Codes,
@@ -17,7 +17,6 @@ from hypothesis_classes._support import (
     whole_number,
 )
 
-from .._stream.algorithm import step as kernels
 from .._stream.algorithm.coins import Coins
 from .._stream.algorithm.schedule import AnyRule, sees_step
 from .._stream.algorithm.step import UNIT
@@ -25,9 +24,9 @@ from .._stream.algorithm.tally import CostScale
 from .._stream.learner import DEFAULT_RULE, ActiveLearner
 from .._support.oracle_functions import OracleFunction, checked_function, model_in, predicted
 from . import tables as _tables
+from .bounds import UNPROVEN, Bounds, Patience, proven_gap
 from .oracle_report import AuditReport, History, Step
 from .replay import (
-    Claimed,
     OracleReplay,
     Queries,
     RuleReplay,
@@ -35,30 +34,10 @@ from .replay import (
     exact_class,
     own_copy,
 )
+from .verdict import Claim, Truth, judge
 
 # Steps that share a sample share one table of rows, and every model predicts all of it.
 _MOST_STEPS_PER_TABLE = 64
-
-
-class Truth(NamedTuple):
-    """The exact oracle's answers at one row, after `size` labels."""
-
-    position: int
-    size: int
-    loss: int
-    prediction: int
-    gap: int
-
-
-class Claim(NamedTuple):
-    """The audited oracle's answers at that row. `rival_loss` is None if it failed to disagree."""
-
-    loss: int
-    prediction: int
-    rival_loss: int | None
-    refused: bool = False
-    members: bool = True  # every model that it returned is one of H's own
-    outside: bool = False  # no member predicts as its h_k does
 
 
 def _positions(steps: int | Iterable[int] | None, n_rows: int) -> IntArray:
@@ -74,16 +53,44 @@ def _positions(steps: int | Iterable[int] | None, n_rows: int) -> IntArray:
 
 
 def _truths(replay: OracleReplay, positions: IntArray) -> Iterator[Truth]:
-    best, best_size = None, -1
+    oracle, best, best_size = replay.oracle, None, -1
     for position, size, row in replay.visit(positions):
-        with replay.tally.solving():
-            if best is None or size != best_size:
-                best, best_size = replay.oracle.best(), size
-            gap = replay.oracle.gap(row)
-        prediction = best.hypothesis.predict_row(row)
-        yield Truth(position, size, best.loss, prediction, gap)
+        if best is None or size != best_size:
+            best, best_size = Bounds.of(oracle.best), size
+        prediction = 0 if best.hypothesis is None else best.hypothesis.predict_row(row)
+        gap, bounds = proven_gap(oracle, row) if best.proven else UNPROVEN, None
+        if gap == UNPROVEN:
+            rival = Bounds.of(oracle.best_avoiding, row, prediction)
+            rival = rival._replace(lower=max(rival.lower, best.lower))
+            if best.proven and rival.proven:
+                gap = rival.upper - best.upper * (rival.hypothesis is not None)
+            else:
+                bounds = best, rival
+        yield Truth(position, size, best.upper, prediction, gap, bounds)
         # A minimiser that gets the next label right is still one.
-        best_size += replay.keeps_minimiser(size, position, prediction)
+        best_size += best.proven and replay.keeps_minimiser(size, position, prediction)
+
+
+def _drive(learner: ActiveLearner, rows: Rows, labels: Codes) -> list[int]:
+    """Run the exact learner. Returns the rows that it asked about with P = 1, for lack of proof."""
+    H, stream, patience = learner.H, learner._stream, Patience()
+    forced: list[int] = []
+    while (start := learner.n_seen) < len(rows):
+        try:
+            learner.run(rows.part(start, len(rows)), H.labels.decode(labels[start:]))
+        except UnprovenError:
+            if learner.n_seen > start:
+                patience.record(True)
+            patience.record(False)
+            first = learner.n_seen
+            part = rows.part(first, min(first + 1 + patience.rest, len(rows)))
+            stream.layout = stream.layout.following(rows)
+            for values, row in zip(part.values(), ClassInterface(H).encode(part), strict=True):
+                forced.append(learner.n_seen)
+                stream.prepare()
+                stream.admit(UNIT)
+                stream.query(UNIT, values, row, None, labels.item(forced[-1]))
+    return forced
 
 
 def _same_sample(truths: Iterator[Truth]) -> Iterator[list[Truth]]:
@@ -133,13 +140,18 @@ class Questions:
         return int(weights @ (predictions[positions] != labels))
 
     def _no_member_predicts(self, predictions: Codes) -> bool:
-        closest = self._H.minimize(self._table, self._classes.decode(predictions))
+        try:
+            closest = self._H.minimize(self._table, self._classes.decode(predictions))
+        except UnprovenError as error:
+            return error.lower_bound > 0
         return closest is not None and closest.loss > 0
 
     def claims(self, last: int) -> Iterator[tuple[Truth, Claim]]:
         """Its answers at each step. On an empty sample every member is a minimiser."""
         if not self._size:
-            yield from ((truth, Claim(0, truth.prediction, truth.gap)) for truth in self._truths)
+            yield from (
+                (truth, Claim(0, truth.prediction, max(truth.gap, 0))) for truth in self._truths
+            )
             return
         best = self._ask(self._truths[0].position + 1, None)
         if best is None:
@@ -161,69 +173,6 @@ class Questions:
             yield truth, Claim(loss, label, rival_loss, self._refused, self._member, outside)
 
 
-def _ratio(true_weight: int, weight: int) -> float:
-    """One probability over another, from their reciprocals; a weight of 0 stands for P = 0."""
-    if weight == true_weight:
-        return 1.0
-    return 0.0 if not weight else true_weight / weight if true_weight else math.inf
-
-
-def _ignoring_rounding(claim: Claim, truth: Truth, doubt: int) -> Claim:
-    """The claim, with the exact losses in place of any that only rounding tells from them."""
-    rival, same_label = claim.rival_loss, claim.prediction == truth.prediction
-    if abs(claim.loss - truth.loss) <= doubt:
-        # A minimiser of the unrounded costs may take the other side of a near tie.
-        label = truth.prediction if truth.gap <= doubt else claim.prediction
-        claim = claim._replace(loss=truth.loss, prediction=label)
-    if rival is not None and abs(rival - truth.loss - truth.gap * same_label) <= doubt:
-        side = truth.gap * (claim.prediction == truth.prediction)
-        claim = claim._replace(rival_loss=truth.loss + side)
-    return claim
-
-
-def _judge(
-    truth: Truth, claim: Claim, rule: RuleReplay | StepReplay, scale: CostScale, coin: float
-) -> Step:
-    forbidden, unit, gap_unit = claim.prediction, float(scale.unit), scale.gap_unit
-    if not scale.exact:
-        claim = _ignoring_rounding(claim, truth, scale.doubt(truth.size))
-    k, rival_loss = truth.position + 1, claim.rival_loss
-    # Its challenger is held to the optimum under the constraint that it was really given.
-    same_label = claim.prediction == truth.prediction
-    if rival_loss is None:
-        gap, rival_excess = 0, math.nan
-    elif rival_loss == NO_CHALLENGER:
-        gap, rival_excess = NO_CHALLENGER, 0.0
-    else:
-        gap = rival_loss - claim.loss
-        rival_excess = (rival_loss - truth.loss - (truth.gap if same_label else 0)) * unit
-    # No member with another label at the row can have less than the best one's loss plus the gap.
-    least_loss = truth.loss + (0 if same_label else truth.gap)
-    right = (gap, claim.loss) == (truth.gap, truth.loss)
-    claimed = None if right else Claimed(max(gap, 0), claim.loss)
-    true_weight, weight = rule.weights(k, truth.gap, claimed)
-    unbounded = truth.gap == NO_CHALLENGER != gap
-    queried = kernels.coin_asks(coin, true_weight)
-    return Step(
-        k=k,
-        forbidden=forbidden,
-        excess_loss=(claim.loss - truth.loss) * unit,
-        challenger_excess_loss=rival_excess,
-        disagrees=rival_loss is not None,
-        gap=kernels.mean_gap(gap, k, gap_unit),
-        true_gap=kernels.mean_gap(truth.gap, k, gap_unit),
-        gap_error=-math.inf if unbounded else kernels.mean_gap(gap - truth.gap, k, gap_unit),
-        probability=UNIT / weight if weight else 0.0,
-        true_probability=UNIT / true_weight if true_weight else 0.0,
-        probability_ratio=_ratio(true_weight, weight),
-        queried=queried,
-        coin_differs=kernels.coin_asks(coin, weight) != queried,
-        outside_class=claim.outside or claim.loss < least_loss or rival_excess < 0,
-        members=claim.members,
-        refused=claim.refused,
-    )
-
-
 def audit(
     oracle: OracleFunction,
     H: HypothesisClass,
@@ -239,7 +188,8 @@ def audit(
     """Compare an oracle's two minimisers with the exact ones, at every step of a stream.
 
     The exact learner drives the stream. The oracle sees its weighted history and is judged on its
-    coins, so the two never drift apart. Losses are compared in exact integers.
+    coins, so the two never drift apart. Losses are compared in exact integers. Where a solve
+    reaches the class's `time_limit`, the learner asks for the label, and the report gives bounds.
 
     Parameters
     ----------
@@ -291,7 +241,7 @@ def audit(
 
     learner, stop = ActiveLearner(H, own_copy(rule), seed, costs=costs), int(positions[-1]) + 1
     with showing_progress(progress):
-        learner.run(rows.part(0, stop), H.labels.decode(labels[:stop]))
+        forced = _drive(learner, rows.part(0, stop), labels[:stop])
     sample, scale = learner._stream.labelled(), learner._stream.tally.scale
     queried = sample.k - 1
     kept = np.union1d(queried, positions)
@@ -301,18 +251,33 @@ def audit(
 
     replay = OracleReplay(H, rows, Queries(queried, sample.labels, sample.weights), scale)
     rule_replay: RuleReplay | StepReplay
+    k, weights, answered, *_ = learner._stream.queries()
     if sees_step(rule):
-        k, weights, answered, *_ = learner._stream.queries()
-        rule_replay = StepReplay(H, rule, rows, Queries(k - 1, answered, weights), scale)
+        asked = Queries(k - 1, answered, weights)
+        rule_replay = StepReplay(H, rule, rows, asked, scale, min(forced, default=stop))
     else:
         rule_replay = RuleReplay(rule, queried, scale)
-    coins, judged = Coins(learner.seed), []
+    coins, judged, bounds = Coins(learner.seed), [], {}
     with showing_progress(progress), progress_bar(len(positions), "step") as bar:
         for truths in _same_sample(_truths(replay, positions)):
             for truth, claim in Questions(oracle, history, scale, truths).claims(stop - 1):
                 coin = coins.at(truth.position + 1)
-                judged.append(_judge(truth, claim, rule_replay, scale, coin))
+                judged.append(judge(truth, claim, rule_replay, scale, coin))
+                if truth.bounds is not None:
+                    bounds[truth.position + 1] = truth.targets(claim.prediction)
                 bar.update()
-    *columns, members = map(np.array, zip(*judged, strict=True))
-    fields: list[Any] = [*columns, history, stop, learner.n_labels, learner.seed, members]
-    return AuditReport(*fields)
+    columns = dict(zip(Step._fields, map(np.array, zip(*judged, strict=True)), strict=True))
+    most = columns.pop("most_excess_loss"), columns.pop("most_challenger_excess_loss")
+    return AuditReport(
+        queried=np.isin(positions + 1, k),
+        _forbidden=columns.pop("forbidden"),
+        _members=columns.pop("members"),
+        _history=history,
+        _most=most,
+        _bounds=bounds,
+        n_rows=stop,
+        n_labels=learner.n_labels,
+        n_forced=len(forced),
+        seed=learner.seed,
+        **columns,
+    )

@@ -22,6 +22,7 @@ from .._stream.algorithm.step import UNIT
 from .._stream.algorithm.tally import CostScale
 from .._support.oracle_functions import OracleFunction, checked_function, model_in, predicted
 from . import tables as _tables
+from .bounds import Bounds, above_optimum, best_solution
 from .output import WORST_SHOWN, Report, ratio_distance, text_table
 from .replay import costs_argument
 
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
 
 
 class Step(NamedTuple):
-    """One audited step: the report's columns, its h_k's label, and whether it gave members."""
+    """One audited step: most of the report's columns, and what only the report itself reads."""
 
     k: int
     excess_loss: float
@@ -42,10 +43,11 @@ class Step(NamedTuple):
     probability: float
     true_probability: float
     probability_ratio: float
-    queried: bool
     coin_differs: bool
     outside_class: bool
     refused: bool
+    most_excess_loss: float
+    most_challenger_excess_loss: float
     forbidden: int
     members: bool
 
@@ -81,7 +83,7 @@ class AuditCase:
     X, y, weights, forbid
         The oracle's arguments; `forbid` is None if h_k itself was wrong.
     expected : Solution or None
-        The exact answer.
+        The exact answer. At a time limit it is the best member found, with a `slack`.
     costs : dict or None
     """
 
@@ -95,9 +97,13 @@ class AuditCase:
     expected: Solution | None = field(repr=False)
     _with_row: Any = field(repr=False)
     costs: dict[tuple[Any, Any], Any] | None = field(default=None, repr=False)
+    _unsolved: bool = field(default=False, repr=False)  # the time limit left no member to expect
 
     def passes(self, oracle: OracleFunction) -> bool:
-        """Call an oracle on this case, and say whether it meets `forbid` at the least loss."""
+        """Call an oracle on this case, and say whether it meets `forbid` at the least loss.
+
+        If the optimum is unproven, any loss that it could be will pass.
+        """
         size, labels = len(self.y), self.H.labels
         forbid = self.forbid and (_tables.one_row(self._with_row, size), self.forbid[1])
         oracle = checked_function("oracle", oracle)
@@ -108,31 +114,38 @@ class AuditCase:
                 raise
             return False  # as in `audit`, refusing a sample of one label is a failure
         model = model_in(answer, forbid is not None)
-        if model is None or self.expected is None:
-            return model is None and self.expected is None
+        if model is None:
+            return self.expected is None
         indices = predicted(model, _tables.fresh(self._with_row), labels)
         if forbid is not None and indices[size] == labels.index(forbid[1]):
             return False
+        if self.expected is None:
+            return self._unsolved
         scale, weights = (
             CostScale(Costs(labels, self.costs)),
             (self.weights * UNIT).astype(np.int64),
         )
         best = predicted(self.expected.hypothesis, _tables.fresh(self._with_row), labels)
         loss, least = (scale.loss(h, labels.encode(self.y), weights) for h in (indices, best))
-        return abs(loss - least) <= scale.doubt(size)
+        doubt = scale.doubt(size)
+        return bool(-doubt - self.expected.slack / scale.unit <= loss - least <= doubt)
 
     def __str__(self) -> str:
         text = f"k={self.k}, on {len(self.y):,} labels: {self.reason}"
         if self.expected is None:
             return text
-        return f"{text}. The optimum, {float(self.expected.loss):.10g}, is reached by:\n" + str(
-            self.expected.hypothesis
+        least, loss = "least loss found" if self.expected.slack else "optimum", self.expected.loss
+        return (
+            f"{text}. The {least}, {float(loss):.10g}, is reached by:\n{self.expected.hypothesis}"
         )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class AuditReport(Report):
     """How an oracle compared with the exact one. Each array has an entry per audited step.
+
+    Where a time limit stopped a proof, the excess losses are the least that they can be, the exact
+    gap and what follows from it are NaN, and a step has `failed` only if that is proven.
 
     Attributes
     ----------
@@ -157,10 +170,16 @@ class AuditReport(Report):
         Where it raised ValueError on a sample of one label, which counts as failing to disagree.
     n_rows, n_labels : int
         The rows up to the last audited step, and the exact learner's labels among them.
+    n_forced : int
+        The rows that the exact learner asked about, with P = 1, because of a time limit.
     seed : int
     """
 
-    _COLUMNS = (*Step._fields[:-2], "membership")
+    _COLUMNS = (
+        *Step._fields[:10],
+        *("queried", "coin_differs", "outside_class", "refused", "membership"),
+        *("proven", "most_excess_loss", "most_challenger_excess_loss"),
+    )
 
     k: IntArray
     excess_loss: FloatArray
@@ -181,7 +200,26 @@ class AuditReport(Report):
     n_rows: int
     n_labels: int
     seed: int
-    _members: BoolArray | bool = False  # a stored report may lack it
+    # A stored report may lack these.
+    _members: BoolArray | bool = False
+    n_forced: int = 0
+    _most: tuple[FloatArray, FloatArray] | None = None
+    _bounds: dict[int, tuple[Bounds, Bounds]] | None = None  # by k, for h_k and the challenger
+
+    @property
+    def proven(self) -> BoolArray:
+        """Where both exact answers were proven within the time limit."""
+        return np.asarray(~np.isnan(self.true_gap))
+
+    @property
+    def most_excess_loss(self) -> FloatArray:
+        """The most that `excess_loss` can be, which is the same where `proven`."""
+        return self.excess_loss if self._most is None else self._most[0]
+
+    @property
+    def most_challenger_excess_loss(self) -> FloatArray:
+        """The same for `challenger_excess_loss`."""
+        return self.challenger_excess_loss if self._most is None else self._most[1]
 
     @property
     def membership(self) -> AnyArray:
@@ -199,30 +237,39 @@ class AuditReport(Report):
         return np.asarray(wrong | self.outside_class)
 
     @property
-    def exact(self) -> bool:
-        """Whether at every audited step both answers had the least loss, and none was outside H."""
-        return not self.failed.any()
+    def exact(self) -> bool | None:
+        """Whether at every audited step both answers had the least loss, and none was outside H.
+
+        None if no step failed, but a time limit leaves one open.
+        """
+        if self.failed.any():
+            return False
+        return None if self._furthest.any() else True
 
     def first_failure(self) -> AuditCase | None:
         """The earliest failing step as a self-contained case, or None if there is none."""
-        return None if self.exact else self._case(int(self.failed.argmax()))
+        return self._case(int(self.failed.argmax())) if self.failed.any() else None
 
     def _reason(self, index: int) -> tuple[str, bool]:
         """What went wrong at a step, and whether in the call with a constraint."""
         excess, rival_excess = self.excess_loss[index], self.challenger_excess_loss[index]
+        most, rival_most = self.most_excess_loss[index], self.most_challenger_excess_loss[index]
+        below = f"{'' if self.proven[index] else 'at least '}{{:.6g}} below the optimum".format
         outside = "so the oracle is outside H"
         if self.refused[index]:
             return "it raised ValueError on a sample of one label", True
         if excess < 0:
-            return f"the loss of its h_k is {-excess:.6g} below the optimum, {outside}", False
+            return f"the loss of its h_k is {below(-excess)}, {outside}", False
         if excess > 0:
-            return f"the loss of its h_k is {excess:.6g} above the optimum", False
+            return f"the loss of its h_k is {above_optimum(excess, most)}", False
         if not self.disagrees[index]:
             return "it gave no challenger that disagrees with its h_k", True
         if rival_excess > 0:
-            return f"the loss of its challenger is {rival_excess:.6g} above the optimum", True
+            return f"the loss of its challenger is {above_optimum(rival_excess, rival_most)}", True
         if rival_excess < 0:
-            return f"its challenger is {-rival_excess:.6g} below the optimum, {outside}", True
+            return f"its challenger is {below(-rival_excess)}, {outside}", True
+        if not self.failed[index]:
+            return "the time limit leaves that open", False
         return f"no member with the loss of its h_k gives the row that label, {outside}", False
 
     def _case(self, index: int) -> AuditCase:
@@ -235,8 +282,22 @@ class AuditReport(Report):
         forbid = None
         if constrained:
             forbid = _tables.one_row(table, size), H.labels.classes[self._forbidden[index]]
-        expected = H.minimize(X, y, weights, forbid=forbid, **costs_argument(history.costs))
-        return AuditCase(k, reason, H, X, y, weights, forbid, expected, table, history.costs)
+        if self._bounds and k in self._bounds:  # a new solve might not find as good a member
+            member, lower, upper = self._bounds[k][constrained]
+            scale = CostScale(Costs(H.labels, history.costs))
+            loss = upper * scale.unit + scale.offset(history.labels[:size], history.weights[:size])
+            expected = (
+                None if member is None else Solution(member, loss, (upper - lower) * scale.unit)
+            )
+        else:
+            expected = best_solution(
+                H, X, y, weights, forbid=forbid, **costs_argument(history.costs)
+            )
+        # Only a challenger that disagreed where no member can has truly nothing to expect.
+        unsolved = expected is None and self.true_gap[index] != np.inf
+        return AuditCase(
+            k, reason, H, X, y, weights, forbid, expected, table, history.costs, unsolved
+        )
 
     def assert_close(
         self,
@@ -249,6 +310,7 @@ class AuditReport(Report):
         """Raise AssertionError, naming the first step at fault, unless the oracle is close enough.
 
         Only the measures given a tolerance are checked. With none given, every loss must be exact.
+        A measure that a time limit leaves open passes only if its bounds do.
 
         Parameters
         ----------
@@ -271,7 +333,7 @@ class AuditReport(Report):
             faults["exactness"] = self.outside_class
             excess_loss = 0
         measures = {
-            "excess_loss": (excess_loss, np.fmax(*np.abs(self._excesses))),
+            "excess_loss": (excess_loss, self._furthest),
             "gap_error": (gap_error, np.abs(self.gap_error)),
             "probability_factor": (probability_factor, ratio_distance(self.probability_ratio)),
         }
@@ -280,7 +342,7 @@ class AuditReport(Report):
                 limit = real_number(name, tolerance, zero=True)
                 if name == "probability_factor" and limit < 1:
                     raise ValueError(f"probability_factor must be at least 1, got {limit!r}")
-                faults[f"{name}={limit:g}"] = values > limit
+                faults[f"{name}={limit:g}"] = ~(values <= limit)
         broken = np.any(list(faults.values()), axis=0)
         if broken.any():
             index = int(broken.argmax())
@@ -294,12 +356,21 @@ class AuditReport(Report):
     def _excesses(self) -> FloatArray:
         return np.stack([self.excess_loss, self.challenger_excess_loss])
 
+    @property
+    def _furthest(self) -> FloatArray:
+        """How far from the optimum either answer can be."""
+        bounds = *self._excesses, self.most_excess_loss, self.most_challenger_excess_loss
+        return np.asarray(np.nanmax(np.abs(bounds), axis=0))
+
     def summary(self) -> dict[str, Any]:
         """The totals over the audited steps, by name.
 
-        ``expected_labels`` and ``true_expected_labels`` are the sums of the two probabilities.
+        ``expected_labels`` and ``true_expected_labels`` are the sums of the two probabilities,
+        and like the ratios cover the steps at which both are proven.
         """
         excess, rival_excess = np.nan_to_num(self._excesses)
+        both = ~np.isnan(self.probability_ratio)
+        ratios = self.probability_ratio[both] if both.any() else np.array([np.nan])
         return {
             "exact": self.exact,
             "seed": self.seed,
@@ -307,7 +378,9 @@ class AuditReport(Report):
             "labels": self.n_labels,
             "steps": len(self.k),
             "failed_steps": int(self.failed.sum()),
-            "first_failure": None if self.exact else int(self.k[self.failed.argmax()]),
+            "unproven_steps": int((~self.proven).sum()),
+            "forced_labels": self.n_forced,
+            "first_failure": int(self.k[self.failed.argmax()]) if self.failed.any() else None,
             "suboptimal_best": int((excess > 0).sum()),
             "suboptimal_challengers": int((rival_excess > 0).sum()),
             "failed_challengers": int((~self.disagrees).sum()),
@@ -316,10 +389,10 @@ class AuditReport(Report):
             "outside_class": int(self.outside_class.sum()),
             "unknown_membership": int((self.membership == "unknown").sum()),
             "coins_differing": int(self.coin_differs.sum()),
-            "least_probability_ratio": float(self.probability_ratio.min()),
-            "greatest_probability_ratio": float(self.probability_ratio.max()),
-            "expected_labels": float(self.probability.sum()),
-            "true_expected_labels": float(self.true_probability.sum()),
+            "least_probability_ratio": float(ratios.min()),
+            "greatest_probability_ratio": float(ratios.max()),
+            "expected_labels": float(self.probability[both].sum()),
+            "true_expected_labels": float(self.true_probability[both].sum()),
         }
 
     def plot(self) -> "Figure":
@@ -331,14 +404,28 @@ class AuditReport(Report):
     def __repr__(self) -> str:
         return f"AuditReport({len(self.k):,} steps, {int(self.failed.sum()):,} failed)"
 
+    def _time_limit_lines(self) -> list[str]:
+        lines, unproven = [], np.flatnonzero(~self.proven)
+        if len(unproven):
+            last, noun = unproven[-1], "" if self._history.costs else "mistakes"
+            excess = above_optimum(self.excess_loss[last], self.most_excess_loss[last], noun)
+            lines.append(
+                f"The time limit left {len(unproven):,} steps unproven. At the last, "
+                f"k={self.k[last]}, its h_k is {excess}, by weight."
+            )
+        if self.n_forced:
+            lines.append(f"For lack of a proof, {self.n_forced:,} rows were asked with P = 1.")
+        return lines
+
     def __str__(self) -> str:
         total = self.summary()
         scope = (
             f"{total['steps']:,} audited steps "
             f"({self.n_rows:,} rows, {self.n_labels:,} labels, seed {self.seed})"
         )
-        if self.exact:
-            return f"Exact at all {scope}."
+        if not self.failed.any():
+            verdict = "Exact at all" if self.exact else "No failure is proven in"
+            return "\n".join([f"{verdict} {scope}.", *self._time_limit_lines()])
         counts = {
             "h_k above the optimum": "suboptimal_best",
             "challenger above the optimum": "suboptimal_challengers",
@@ -362,13 +449,17 @@ class AuditReport(Report):
             "true gap": self.true_gap,
             "P / true P": self.probability_ratio,
         }
+        chances = (
+            f"P is {total['least_probability_ratio']:.3g} to "
+            f"{total['greatest_probability_ratio']:.3g} times the true P, and sums to "
+            f"{total['expected_labels']:,.1f} against {total['true_expected_labels']:,.1f}."
+        )
         lines = [
             f"Inexact at {total['failed_steps']:,} of {scope}.",
             f"First at k={total['first_failure']}: {self._reason(int(self.failed.argmax()))[0]}.",
+            *self._time_limit_lines(),
             *(f"{total[key]:>9,}  {text}" for text, key in counts.items() if total[key]),
-            f"P is {total['least_probability_ratio']:.3g} to "
-            f"{total['greatest_probability_ratio']:.3g} times the true P, and sums to "
-            f"{total['expected_labels']:,.1f} against {total['true_expected_labels']:,.1f}.",
+            *([] if np.isnan(self.probability_ratio).all() else [chances]),
             "Worst steps:",
             *text_table({name: values[worst].tolist() for name, values in shown.items()}),
         ]

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hypothesis_classes import HypothesisClass
+from hypothesis_classes import HypothesisClass, UnprovenError
 from hypothesis_classes._data import UNKNOWN, Rows
 from hypothesis_classes._driver import ClassInterface
 from hypothesis_classes._support import AnyArray, Codes, IntArray
@@ -17,6 +17,10 @@ from .._stream.algorithm.step import integer_weight
 from .._stream.algorithm.stream import Stream
 from .._stream.algorithm.tally import CostScale, Tally
 from .._stream.algorithm.view import CachedRows, Step
+from .bounds import UNPROVEN
+
+# The integer weights for the exact gap and for a claimed one; None where unproven.
+Weights = tuple[int | None, int | None]
 
 
 class Queries(NamedTuple):
@@ -67,24 +71,34 @@ class RuleReplay:
             self._holds_until += self._schedule.prepare(self._holds_until, asked)
         return self._schedule.weight(gap, k)
 
-    def weights(self, k: int, gap: int, claimed: Claimed | None) -> tuple[int, int]:
+    def weights(self, k: int, gap: int, claimed: Claimed | None) -> Weights:
         """The weight of row k for its exact gap, and for a claim that differs."""
-        weight = self.weight(gap, k)
+        weight = None if gap == UNPROVEN else self.weight(gap, k)
         if claimed is None or claimed.gap == gap:
             return weight, weight
         return weight, self.weight(claimed.gap, k)
 
 
 class StepReplay:
-    """Replays a rule that sees the step, which must be called at every row, as in a learner."""
+    """Replays a rule that sees the step, which must be called at every row, as in a learner.
+
+    Its state may rest on any earlier step. So it ends at the first that is unproven, or after
+    `n_proven` rows.
+    """
 
     def __init__(
-        self, H: HypothesisClass, rule: AnyRule, rows: Rows, asked: Queries, scale: CostScale
+        self,
+        H: HypothesisClass,
+        rule: AnyRule,
+        rows: Rows,
+        asked: Queries,
+        scale: CostScale,
+        n_proven: int,
     ) -> None:
         self.stream = Stream(H, own_copy(rule), 0, True, scale.costs.given)
         self.stream.layout = self.stream.layout.following(rows)
         self._answers = {p: (y, w) for p, y, w in zip(*(a.tolist() for a in asked), strict=True)}
-        self._rows = self._each_row(rows)
+        self._rows, self._n_proven = self._each_row(rows), n_proven
 
     def _each_row(self, rows: Rows) -> Iterator[tuple[AnyArray, CachedRows, int]]:
         interface = ClassInterface(self.stream.H)
@@ -92,19 +106,25 @@ class StepReplay:
             cells = CachedRows(block)
             yield from ((row, cells, at) for at, row in enumerate(interface.encode(block)))
 
-    def advance(self, claimed: Claimed | None = None) -> tuple[Step, int, int]:
-        """Consume the next row as the history did. Returns it, and its two `weights`."""
+    def advance(self, claimed: Claimed | None = None) -> tuple[Step, int, int] | None:
+        """Consume the next row as the history did. Returns it and its two `weights`, if proven."""
+        try:
+            return self._advance(claimed) if self.stream.n_seen < self._n_proven else None
+        except UnprovenError:
+            self._n_proven = self.stream.n_seen
+            return None
+
+    def _advance(self, claimed: Claimed | None) -> tuple[Step, int, int]:
         stream, stepper, place = self.stream, self.stream.schedule.stepper, next(self._rows)
         assert stepper is not None
         step, chance = stream.next_step(*place), None
-        with stream.tally.solving():
-            if claimed is not None:
-                twin = stream.next_step(*place)
-                twin._compare()
-                twin._gap, twin._best_loss = claimed
-                chance = stepper.try_out(twin)
-            step._integer_gap(*EXACT)
-            weight = integer_weight(stepper.chance(step, 0, step.k))
+        if claimed is not None:
+            twin = stream.next_step(*place)
+            twin._compare()
+            twin._gap, twin._best_loss = claimed
+            chance = stepper.try_out(twin)
+        step._integer_gap(*EXACT)
+        weight = integer_weight(stepper.chance(step, 0, step.k))
         label, given = self._answers.get(step.k - 1, (UNKNOWN, 0))
         if given:
             stream.query(given, step.x, place[0], None, label)
@@ -112,11 +132,12 @@ class StepReplay:
             stream.skip(step, weight)
         return step, weight, weight if chance is None else integer_weight(chance)
 
-    def weights(self, k: int, _gap: int, claimed: Claimed | None) -> tuple[int, int]:
+    def weights(self, k: int, _gap: int, claimed: Claimed | None) -> Weights:
         """The weight of row k for the exact answers, and for a claim that differs."""
-        while self.stream.n_seen < k - 1:
+        while self.stream.n_seen < min(k - 1, self._n_proven):
             self.advance()
-        return self.advance(claimed)[1:]
+        step = self.advance(claimed)
+        return (None, None) if step is None else step[1:]
 
 
 class OracleReplay:

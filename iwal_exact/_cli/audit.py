@@ -63,7 +63,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--check",
         action="store_true",
-        help=f"exit with {_FAULT_FOUND} if a probability differs or the weights' sum is far off",
+        help=f"exit with {_FAULT_FOUND} if a probability differs or is unproven, "
+        "or the weights' sum is far off",
     )
 
 
@@ -195,6 +196,9 @@ def execute(args: argparse.Namespace) -> int | None:
         print_text(f"Class: {H!r}\nFeatures: {listed(X.columns)}\n{against_rule}{report}")
     if report.exact is False and report.explanation is None:
         note("probabilities match only if the class, its thresholds and the rule are the program's")
+    if report.n_unproven:
+        note("to compare every row, pass a longer --time-limit, fewer --bins or a smaller class")
     _save(args, report, table)
-    sound = report.exact is not False and report.supports_unbiased_estimates
+    sound = report.exact is not False and not report.n_unproven
+    sound = sound and report.supports_unbiased_estimates
     return _FAULT_FOUND if args.check and not sound else None

@@ -23,10 +23,10 @@ def linear_arguments(H: Halfspaces, arguments: str | Sequence[str]) -> tuple[str
             f"H must be Halfspaces, such as Halfspaces.from_data(X, classes); got {H!r}"
         )
     width = HalfspacesInterface(H).n_varying
-    if H.max_columns < width:
+    if H.max_columns is not None and H.max_columns < width:
         raise ValueError(
             f"Vowpal Wabbit's model reads all {width} columns, but H has max_columns="
-            f"{H.max_columns}: keep at most 3 columns, and set max_columns to their number"
+            f"{H.max_columns}: pass max_columns=None"
         )
     checked = tuple(checked_arguments(arguments))
     if degree_of(checked) > 1:

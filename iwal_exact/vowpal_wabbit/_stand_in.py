@@ -82,7 +82,7 @@ class VowpalWabbit(Approximate):
     Parameters
     ----------
     H : Halfspaces
-        With `max_columns` no less than its columns, so that every model is a member.
+        With ``max_columns=None``, or no less than its columns, so that every model is a member.
     arguments : str or sequence of str, optional
         As for `simulate`, without interactions.
     """
