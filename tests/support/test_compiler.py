@@ -50,6 +50,23 @@ def test_a_callee_is_compiled_once_and_has_no_machine_code_of_its_own():
         clipped(1, 2)
 
 
+def test_a_kernel_that_a_kernel_calls_gets_no_wrapper_for_it():
+    callee = Kernel(lambda value: value + 1)
+    assert Kernel(lambda value: 2 * callee(value))(1) == 4
+    assert not callee.signatures
+    assert callee(1) == 2
+
+
+def test_a_type_that_widens_late_reaches_all_that_depends_on_it():
+    def chain(count):
+        a = b = c = 1
+        for _ in range(count):
+            c, b, a = b + 0, a + 0, a / 2
+        return c
+
+    assert Kernel(chain)(3) == chain(3) == 0.5
+
+
 @inner_kernel
 def last_of_tail(values):
     tail = values[1:]

@@ -13,7 +13,7 @@ with event.install_recorder("numba:run_pass") as passes:
     learner = ActiveLearner(Stumps(Grid([[1.0]]), [0, 1]), seed=0)
     learner.run([[0.0], [2.0]], [0, 1])
     learner.ask([0.0])
-slow = {"matplotlib", "ortools", "pandas", "sklearn", "tqdm"} & set(sys.modules)
+slow = {"matplotlib", "ortools", "pandas", "scipy.linalg", "sklearn", "tqdm"} & set(sys.modules)
 print(len(passes.buffer), *slow)
 """
 
@@ -37,6 +37,18 @@ from hypothesis_classes import Candidates
 print(Candidates(2, ["a", "b"]).minimize([["a", "b"]], ["b"]).hypothesis)
 """
     assert python(code) == "candidate 1"
+
+
+def test_the_rest_of_numba_is_loaded_when_a_kernel_needs_it():
+    code = """
+import sys, numpy as np
+from hypothesis_classes._support import inner_kernel
+from hypothesis_classes._support.compiler import Kernel
+largest = inner_kernel(lambda values: np.sort(values)[-1] + values.argmin())
+for body in lambda values: np.zeros(1)[0] + values[0], lambda values: largest(values):
+    print(Kernel(body)(np.array([5, 7, 2])), "numba.np.arraymath" in sys.modules)
+"""
+    assert python(code).split() == ["5.0", "False", "9", "True"]
 
 
 def test_the_classes_know_nothing_of_the_learner():

@@ -5,8 +5,10 @@ from collections.abc import Callable
 from typing import Any
 
 from numba import types
-from numba.core import typing
+from numba.core import errors, typeinfer, typing
 from numba.core.imputils import lower_builtin
+from numba.core.target_extension import target_override
+from numba.core.typing.context import CallStack
 from numba.core.typing.templates import AbstractTemplate
 from numba.extending import models, register_model
 
@@ -84,7 +86,63 @@ _IN_PLACE = {
 }
 
 
+class _Variables(typeinfer.TypeVarMap):  # type: ignore[misc]
+    """Notes each variable that is looked up, with the type that it had then."""
+
+    met: dict[Any, Any]
+
+    def __getitem__(self, name: str) -> Any:
+        variable = super().__getitem__(name)
+        self.met.setdefault(variable, variable.type)
+        return variable
+
+
+class _Constraints(typeinfer.ConstraintNetwork):  # type: ignore[misc]
+    """Applies a constraint again only if a type that it met has changed."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._settled: dict[int, dict[Any, Any]] = {}
+
+    def propagate(self, inferrer: Any) -> list[Exception]:
+        failures: list[Exception] = []
+        for constraint in self.constraints:
+            met = self._settled.get(id(constraint))
+            if met is not None and all(each.type is kind for each, kind in met.items()):
+                continue
+            met = inferrer.typevars.met = {}
+            try:
+                constraint(inferrer)
+            except (errors.ForceLiteralArg, errors.TypingError) as failure:
+                failures.append(failure)  # which a later sweep may know enough to avoid
+                continue
+            if not any(isinstance(kind, types.RecursiveCall) for kind in met.values()):
+                # Setting its own result is no reason to run again.
+                result = getattr(constraint, "target", None), getattr(constraint, "dst", None)
+                self._settled[id(constraint)] = {
+                    each: each.type if each.var in result else kind for each, kind in met.items()
+                }
+        inferrer.typevars.met = {}
+        return failures
+
+
+class _CallStack(CallStack):  # type: ignore[misc]
+    def register(self, target: Any, inferrer: Any, *call: Any) -> Any:
+        """The one place where Numba shows a new inferrer before it starts."""
+        inferrer.constraints, inferrer.typevars = _Constraints(), _Variables()
+        inferrer.typevars.met, inferrer.typevars.context = {}, inferrer.context
+        return super().register(target, inferrer, *call)
+
+
 class Typer(typing.Context):  # type: ignore[misc]
+    def __init__(self, target_name: str) -> None:
+        super().__init__()
+        self.callstack, self._target_name = _CallStack(), target_name
+
+    def refresh(self) -> None:
+        with target_override(self._target_name):  # or a template would load all of the CPU's
+            super().refresh()
+
     def _insert_global(self, value: Any, kind: Any) -> None:
         if type(kind) is types.Function:
             first = (_IN_PLACE[value],) if value in _IN_PLACE else ()
