@@ -9,7 +9,7 @@ turn. Since u and v are under 2**20 in size, two such fractions differ by more t
 they are equal, so their first 42 binary places order them exactly.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -268,7 +268,9 @@ def scan(
     _, events, starts, _, _, before, after, facts = sweep
     labels, limits, winner = goals.labels, goals.limits, -1
     for pencil in order:
-        frame, swept = _frame(cloud.points, ends[pencil, 0], ends[pencil, 1]), False
+        # As int64, which is how `sides` has them: another type would compile `turn` again.
+        axis: Any = np.int64(ends[pencil, 0]), np.int64(ends[pencil, 1])
+        frame, swept = _frame(cloud.points, axis[0], axis[1]), False
         for goal in range(len(limits)):
             if floors[pencil] >= limits[goal]:
                 continue
@@ -281,7 +283,7 @@ def scan(
                 ):
                     continue
             if not swept:
-                floors[pencil], swept = turn(cloud, ends[pencil, 0], ends[pencil, 1], sweep), True
+                floors[pencil], swept = turn(cloud, axis[0], axis[1], sweep), True
                 if pencil < len(reach):
                     _remember(sweep, reach, pencil)
             loss = floors[pencil]
