@@ -39,7 +39,8 @@ class LazyLibrary(JITCodeLibrary):  # type: ignore[misc]
     def _link(self) -> None:
         """Take in one private copy of every callee."""
         own = {function.name for function in self.get_defined_functions()}
-        plain, finished = [self], []
+        plain: list[Any] = [self]
+        finished: list[Any] = []
         for caller in plain:
             for callee in caller._linking_libraries:
                 found = finished if callee._finalized else plain

@@ -80,7 +80,7 @@ class _Context(cpu.CPUContext):  # type: ignore[misc]
     """Shares the CPU target's tables and engine, so each can call what the other compiled."""
 
     def __init__(self, typer: Typer) -> None:
-        vars(self).update(vars(cpu_target.target_context))
+        self.__dict__.update(vars(cpu_target.target_context))
         self.typing_context, self.target, self.target_name = typer, _Target, __name__
         self.cached_internal_func: dict[object, Any] = {}
         self._internal_codegen = copy.copy(self.codegen())
@@ -118,9 +118,10 @@ class _Descriptor(CPUTarget):  # type: ignore[misc]
         return _Context(self.typing_context)
 
 
-class Kernel(dispatcher.Dispatcher):  # type: ignore[misc]
+class Kernel(dispatcher.Dispatcher):
     """A function that is compiled for each set of argument types that it meets."""
 
+    _compiler: Any
     targetdescr = _Descriptor(__name__)
 
     def __init__(self, function: Callable[..., Any], **options: Any) -> None:
@@ -160,9 +161,10 @@ class _Overload(Kernel):
     get_call_template = dispatcher.Dispatcher.get_call_template
 
 
-class Step(CFunc):  # type: ignore[misc]
+class Step(CFunc):
     """A function of one signature that is called at its address."""
 
+    _compiler: Any
     _targetdescr = Kernel.targetdescr
 
     def __init__(self, function: Callable[..., Any], signature: Any, **options: Any) -> None:
@@ -173,7 +175,8 @@ class Step(CFunc):  # type: ignore[misc]
 
 
 def _compile_overload(**options: Any) -> Callable[..., Kernel]:
-    return functools.partial(_Overload, **options | {"no_cpython_wrapper": True})
+    options["no_cpython_wrapper"] = True
+    return functools.partial(_Overload, **options)
 
 
 target_extension.target_registry[__name__] = _Target

@@ -22,7 +22,7 @@ class Coins:
         # The raw output is the only one that NumPy promises to keep.
         raw = self._generator.random_raw(count)
         raw >>= np.uint64(11)
-        return raw.view(np.int64) * 2.0**-53
+        return np.asarray(raw.view(np.int64) * 2.0**-53, np.float64)
 
     def at(self, k: int) -> float:
         """The coin of row k."""
