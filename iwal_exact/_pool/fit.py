@@ -8,6 +8,7 @@ trades bias for far less variance.
 
 from fractions import Fraction
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +16,8 @@ from hypothesis_classes import Hypothesis, Oracle
 from hypothesis_classes._driver import Costs, losses_in
 from hypothesis_classes._support import FloatArray, IntArray
 
+from .estimates.estimator import Estimator
+from .estimates.weights import Weights
 from .gaps import narrowed, scaled_gaps
 from .guides.guidance import Guidance, Guide
 from .guides.voting import vote_chances
@@ -33,6 +36,7 @@ class Fit:
     ) -> None:
         self.table, self.costs, self.ledger, self.seed = table, costs, ledger, seed
         self.guide = guide
+        self.memo: dict[type, dict[Any, Any]] = {}  # for aims, which asking makes anew
 
     @cached_property
     def known(self) -> Known:
@@ -45,10 +49,24 @@ class Fit:
             part[self.ledger.chances[self.ledger.labels >= 0] > 0] for part in self.known
         )
 
+    @property
+    def labels_are_answers(self) -> bool:
+        """False if no model's answer has ever been right, as when labels are in another format."""
+        told = self.ledger.told
+        return not len(told) or bool(told.min() < len(self.table.H.classes))
+
+    @cached_property
+    def weights(self) -> Weights:
+        """The unbiased weights."""
+        return Weights.of(self.ledger, self.table.choices.shape[1])
+
+    def estimator(self, confidence: float) -> Estimator:
+        return Estimator(self.table, self.costs, self.weights, confidence)
+
     @cached_property
     def vote_chances(self) -> FloatArray:
         """For each group of members that agree on a row, about the chance that it is right."""
-        return vote_chances(self.table, self.drawn)
+        return vote_chances(self.table, self.drawn, self.guide.hints)
 
     @cached_property
     def guidance(self) -> Guidance:

@@ -13,10 +13,10 @@ from hypothesis_classes._support import AnyArray, Codes, HeldInterrupt, IntArray
 from .aims import AIMS
 from .aims.base import Aim
 from .draws import draw, held
-from .estimates.estimator import Estimator, Model
-from .estimates.weights import Weights
+from .estimates.estimator import Model
 from .fit import Fit
 from .guides.guidance import Guide
+from .guides.hints import Hints
 from .guides.mixture import Mixture
 from .guides.voting import Voting
 from .ledger import AimRecord, Answers, Change, Ledger, Milestone, Round
@@ -45,7 +45,10 @@ class Job:
     once it is made, and of None where a call changed nothing.
     """
 
-    def __init__(self, table: PoolTable, settings: Settings, ledger: Ledger) -> None:
+    def __init__(
+        self, table: PoolTable, settings: Settings, ledger: Ledger, hints: Hints | None
+    ) -> None:
+        self.hints = hints
         self.table, self.settings, self.ledger = table, settings, ledger
         self.costs = Costs(table.H.labels, settings.costs)
         self.record: Callable[[Change | None], None] = lambda _: None
@@ -53,13 +56,14 @@ class Job:
         self.turn = threading.RLock()  # of one `run`, so that no label is bought twice
         self._fit: Fit | None = None
         self._aims: dict[int, Aim] = {}
-        self._weights: Weights | None = None
 
     @cached_property
     def guide(self) -> Guide:
-        if self.table.is_list:
-            return Voting(self.table, self.costs)
-        return Mixture(self.table, self.costs, self.settings.guide, self.settings.seed)
+        table, settings = self.table, self.settings
+        hints = self.hints.terms(table) if self.hints else []
+        if table.is_list:
+            return Voting(table, self.costs, hints)
+        return Mixture(table, self.costs, settings.guide, settings.seed, hints)
 
     @property
     def fit(self) -> Fit:
@@ -86,16 +90,6 @@ class Job:
         kinds = [AIMS[record.kind] for record in self.ledger.aims]
         return self.aim_at(max(at for at, kind in enumerate(kinds) if kind.chooses_rule))
 
-    @property
-    def weights(self) -> Weights:
-        """The unbiased weights."""
-        if self._weights is None:
-            self._weights = Weights.of(self.ledger, self.table.choices.shape[1])
-        return self._weights
-
-    def estimator(self, confidence: float) -> Estimator:
-        return Estimator(self.table, self.costs, self.weights, confidence)
-
     def _held_out(self) -> Codes:
         held_out = np.full(len(self.ledger.rows), -1, np.int32)
         held_out[self.ledger.labels >= 0] = self.fit.guidance.held_out
@@ -103,6 +97,9 @@ class Job:
 
     def model(self, predictions: AnyArray) -> Model:
         """Those predictions, with what an estimate must allow for if labels chose them."""
+        for record in self.ledger.aims:  # once it was frozen, later labels did not choose it
+            if record.model is not None and np.array_equal(predictions, record.model):
+                return Model(predictions, record.held_out)
         if np.array_equal(predictions, self.judge.predictions):
             return Model(predictions, self._held_out())
         for round in reversed(self.ledger.rounds):
@@ -114,20 +111,29 @@ class Job:
         """How things stand."""
         judge = self.judge
         proven = None if judge.tolerance is None else judge.proven_tolerance
-        rule = str(judge.hypothesis), judge.predictions, self._held_out()
+        rule = judge.number, str(judge.hypothesis), judge.predictions, self._held_out()
         return Milestone(self.ledger.n_labels, *rule, proven, self.aim.labels_needed)
 
     def apply(self, change: Change) -> None:
         """Make a change, and record it."""
         with HeldInterrupt():
             self.ledger.apply(change)
-            self._aims, self._weights = {}, None
+            self._aims = {}
             if change.answers is not None:
                 self._fit = None
             self.record(change)
 
-    def set_aim(self, record: AimRecord) -> None:
-        self.apply(Change(aim=record))
+    def set_aim(self, kind: str, model: AnyArray | None, **settings: Any) -> None:
+        """Send later labels to an aim, which may be about a model's predictions."""
+        held_out = None if model is None else self.model(model).held_out
+        self.apply(Change(aim=AimRecord(kind, settings, model, held_out)))
+
+    def prove(self, tolerance: float | None, model: AnyArray | None = None) -> None:
+        """Send later labels to a proof; without a tolerance, to finding the best member."""
+        # Bets on the learner's rule go on where they stand, since all of them share one δ.
+        compares = self.table.is_list or any(aim.kind == "compare" for aim in self.ledger.aims)
+        other = "learn" if tolerance is None else "prove"
+        self.set_aim("compare" if compares and model is None else other, model, tolerance=tolerance)
 
     def _last_round_serves(self, count: int) -> bool:
         ledger = self.ledger
@@ -143,7 +149,7 @@ class Job:
             return None
         forecast = plan.forecast
         if forecast is None and self.ledger.n_labels:
-            forecast = self.fit.guidance.probabilities
+            forecast = self.fit.guidance.calibrated
         packed = None if forecast is None else packed_probabilities(forecast)
         before = plan.scores, plan.efficiency, packed, self.milestone()
         return Round(self.aim.number, *before, plan.notes, plan.row_notes)

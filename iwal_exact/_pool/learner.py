@@ -23,10 +23,11 @@ from .._intervals.estimate import Estimate, checked_confidence
 from .._labels.result import RunResult
 from .._labels.sample import Sample
 from .._sheets import CsvSettings
-from .estimates.estimator import Model
+from .estimates.estimator import METRICS, Model
+from .guides.hints import Hints
 from .guides.mixture import checked_guide
 from .job import Job, Settings
-from .ledger import AimRecord, Answers, Ledger
+from .ledger import Answers, Ledger
 from .people.answers import UNSET, Checker, Purpose
 from .people.batch import PoolBatch
 from .people.sheet import Terms, file_answers, frame_answers
@@ -78,15 +79,17 @@ class PoolLearner:
     guide : "auto", None, or a classifier with ``fit`` and ``predict_proba``
         What predicts the unlabelled rows. It is trusted as far as it proves right out of fold.
         A list of models is guided by its own votes, and takes no other.
+    hints : sequence of shape (rows,), or array of shape (rows, classes), optional
+        A cheap guess for every row: a label, or a probability for each of ``H.classes``. The guide
+        recalibrates them, and trusts them as far as they prove right. A blank label is no guess.
     ids : sequence of shape (rows,), or the name of a column of `X`, optional
         The caller's own distinct ids; by default the positions.
     costs : mapping from (true, predicted) to a number, optional
         A pair left out costs 1, or 0 if the two are equal.
     tolerance : float, optional
-        Aim at a proof that `hypothesis` is within this much error of the best member, on `X`.
-        `H` must be a list of models, or have at most 20,000 members. No guide is used.
+        Short for calling `prove` with it.
     confidence : float, default 0.95
-        The confidence of that proof.
+        The confidence of proofs, and of the intervals in `history` and at which `measure` stops.
     progress : bool, default True
         Show a progress bar once a call has taken two seconds.
 
@@ -109,6 +112,7 @@ class PoolLearner:
         *,
         seed: int | None = None,
         guide: Any = "auto",
+        hints: Any = None,
         ids: Any = None,
         costs: Mapping[tuple[Any, Any], Any] | None = None,
         tolerance: float | None = None,
@@ -128,13 +132,14 @@ class PoolLearner:
         )
         tolerance = None if tolerance is None else real_number("tolerance", tolerance, zero=True)
         table = PoolTable(H, X, ids)
-        kind = "compare" if table.is_list or tolerance is not None else "learn"
-        if kind == "compare" and not isinstance(guide, str | None):
-            raise ValueError("guide would not be used: listed members are guided by their votes")
+        if table.is_list and not isinstance(guide, str | None):
+            raise ValueError(
+                "guide would not be used, since a list of models is guided by its own votes: "
+                "pass another model's predictions as hints"
+            )
         table.check_size()
-        self._start(Job(table, settings, Ledger(len(table))))
-        self._job.set_aim(AimRecord(kind, {"tolerance": tolerance}))
-        self._job.aim.check()
+        self._start(Job(table, settings, Ledger(len(table)), Hints.of(table, hints)))
+        self._job.prove(tolerance)
         self._job.guide.check()
 
     def _start(self, job: Job, files: PoolFiles | None = None) -> None:
@@ -170,6 +175,57 @@ class PoolLearner:
     def pending_batch(self) -> PoolBatch:
         """The same rows as a batch, to send out again."""
         return PoolBatch(self._job.table, self._job.ledger, self._job.ledger.pending)
+
+    @_whole
+    def prove(self, tolerance: float, model: Any = None) -> None:
+        """Send later labels to a proof that no member beats a model by more than a tolerance, on X.
+
+        `run` then stops at a verdict. A proof may start late, and calling this again with another
+        tolerance keeps what has been proven. Labels are taken to be true.
+
+        Parameters
+        ----------
+        tolerance : float
+            In error, where 0.01 is one point, or with costs in mean cost.
+        model : optional
+            Whatever `estimate_error` takes; it need not be a member, and is frozen as it now
+            predicts. By default it is `hypothesis`, which may still change.
+        """
+        level, table = real_number("tolerance", tolerance, zero=True), self._job.table
+        self._job.prove(level, None if model is None else table.predictions_of(model, "model"))
+
+    @_whole
+    def measure(
+        self, model: Any, metric: str = "error", *, label: Any = None, width: float | None = None
+    ) -> None:
+        """Send later labels to one figure of a model. Its ``estimate_`` method then gives it.
+
+        Earlier labels still count, and a verdict stands.
+
+        Parameters
+        ----------
+        model
+            Whatever `estimate_error` takes. It is frozen as it now predicts.
+        metric : {"error", "precision", "recall", "f1"}
+            With costs, "error" is the mean cost.
+        label : optional
+            The class whose precision, recall or F1 is wanted.
+        width : float, optional
+            `run` stops once ``high - low`` is at most this.
+        """
+        if not isinstance(metric, str) or metric not in METRICS:
+            advice = "; accuracy is 1 less the error" * (metric == "accuracy")
+            raise ValueError(f"metric must be one of {list(METRICS)}, got {metric!r}{advice}")
+        if (label is None) != (metric == "error"):
+            raise ValueError(f"the {metric} {'needs a' if label is None else 'takes no'} label=")
+        table = self._job.table
+        self._job.set_aim(
+            "measure",
+            table.predictions_of(model, "model"),
+            metric=metric,
+            label=None if label is None else table.class_index(label),
+            width=None if width is None else real_number("width", width),
+        )
 
     @_whole
     def ask(self, n: int) -> PoolBatch:
@@ -381,21 +437,37 @@ class PoolLearner:
     @property
     @_whole
     def certified(self) -> bool:
-        """Whether it is proven that `hypothesis` is within `tolerance` of the best member, on X.
+        """Whether it is proven that no member beats `hypothesis` by more than the tolerance, on X.
 
-        The chance that this is ever wrongly true is at most 1 − `confidence`, however often you
-        look. A row that is pending or abandoned counts against `hypothesis`.
+        If `prove` was given a model, this is about that model. The chance that it is ever wrongly
+        true is at most 1 − `confidence`, however often you look. A missing label counts as the
+        worst one.
         """
         return self._job.judge.certified
 
     @property
     @_whole
-    def proven_tolerance(self) -> float:
-        """The most by which `hypothesis` may be behind the best member, by the same proof.
+    def refuted(self) -> bool:
+        """Whether it is proven that `hypothesis` beats the model of `prove` by over the tolerance.
 
-        It is the largest cost, so says nothing, unless `H` lists models or there is a `tolerance`.
+        The chance that this is ever wrongly true is at most 1 − `confidence`.
+        """
+        return self._job.judge.refuted
+
+    @property
+    @_whole
+    def proven_tolerance(self) -> float:
+        """The least tolerance that is `certified` so far.
+
+        It is the largest cost, so says nothing, unless `H` lists models or there is a tolerance.
         """
         return self._job.judge.proven_tolerance
+
+    @property
+    @_whole
+    def labels_needed(self) -> int | None:
+        """A rough forecast of the labels still needed for a verdict or a width, if there is one."""
+        return self._job.aim.labels_needed
 
     @_whole
     def leaderboard(self) -> "pd.DataFrame":
@@ -431,7 +503,10 @@ class PoolLearner:
         table, ledger = self._job.table, self._job.ledger
         positions = np.sort(ledger.rows[ledger.labels >= 0])
         entries, rows = ledger.entry_of[positions], table.rows.take(positions)
-        weights, y = self._job.weights.of_entries(), self.H.labels.decode(ledger.labels[entries])
+        weights, y = (
+            self._job.fit.weights.of_entries(),
+            self.H.labels.decode(ledger.labels[entries]),
+        )
         for row, text in ledger.texts.items():
             y[np.searchsorted(positions, row)] = text
         cells = np.array(rows), y, table.ids.at(positions), rows.names, table.layout.types
@@ -466,7 +541,7 @@ class PoolLearner:
         -------
         Estimate
         """
-        return self._job.estimator(checked_confidence(confidence)).error(self._model(model))
+        return self._job.fit.estimator(checked_confidence(confidence)).error(self._model(model))
 
     @_whole
     def estimate_difference(self, model: Any, other: Any, *, confidence: float = 0.95) -> Estimate:
@@ -481,7 +556,7 @@ class PoolLearner:
         -------
         Estimate
         """
-        estimator = self._job.estimator(checked_confidence(confidence))
+        estimator = self._job.fit.estimator(checked_confidence(confidence))
         first, second = self._model(model), self._model(other, "other")
         if np.array_equal(first.predictions, second.predictions):
             first = second = Model(first.predictions)
@@ -489,7 +564,7 @@ class PoolLearner:
 
     @_whole
     def _metric(self, model: Any, metric: str, label: Any, confidence: float) -> Estimate:
-        estimator = self._job.estimator(checked_confidence(confidence))
+        estimator = self._job.fit.estimator(checked_confidence(confidence))
         return estimator.metric(self._model(model), metric, self._job.table.class_index(label))
 
     def estimate_precision(self, model: Any, label: Any, *, confidence: float = 0.95) -> Estimate:
@@ -523,6 +598,20 @@ class PoolLearner:
         Estimate
         """
         return self._metric(model, "recall", label, confidence)
+
+    def estimate_f1(self, model: Any, label: Any, *, confidence: float = 0.95) -> Estimate:
+        """Estimate the harmonic mean of a model's precision and recall for `label`.
+
+        Parameters
+        ----------
+        model, label, confidence
+            As for `estimate_precision`.
+
+        Returns
+        -------
+        Estimate
+        """
+        return self._metric(model, "f1", label, confidence)
 
     @_whole
     def estimate_excess(self) -> Estimate:
@@ -563,6 +652,7 @@ class PoolLearner:
         H: HypothesisClass | None = None,
         *,
         guide: Any = None,
+        hints: Any = None,
         verify: bool = True,
         progress: bool = True,
     ) -> Self:
@@ -575,6 +665,8 @@ class PoolLearner:
             The same rows in the same order, in any container.
         H, guide : optional
             The same class or guide again, needed if it is the caller's own code.
+        hints : optional
+            The same hints again, if there were any. Like X, they are not stored.
         verify : bool, default True
             If false, accept other cells or ids, another class with the same labels and columns,
             another guide, or a journal with damaged lines.
@@ -590,7 +682,7 @@ class PoolLearner:
             If the file is cut off or altered, or `X`, `H` or `guide` does not fit.
         """
         pool = cls.__new__(cls)
-        pool._start(*load_job(path, X, H, checked_guide(guide), verify, progress))
+        pool._start(*load_job(path, X, H, checked_guide(guide), hints, verify, progress))
         return pool
 
     @_whole
@@ -599,6 +691,7 @@ class PoolLearner:
         return {
             "arguments": {"H": self.H, "X": table.whole.as_given(), "ids": table.ids.values},
             "fields": table.whole.names if table.whole.from_tuples else None,
+            "hints": self._job.hints and self._job.hints.values,
             "id_column": table.ids.column,
             "settings": self._job.settings._asdict(),
             **ledger_state(self._job, None),

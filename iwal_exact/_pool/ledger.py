@@ -14,21 +14,26 @@ HELD = -1  # in place of an aim, for labels that the caller already had
 
 
 class AimRecord(NamedTuple):
-    """What labels were asked for from some moment on. `model` is a prediction for each row."""
+    """What labels were asked for from some moment on.
+
+    `model` is a prediction for each row, and `held_out` is as in a `Milestone` if labels chose it.
+    """
 
     kind: str
     settings: Mapping[str, Any] = {}
     model: AnyArray | None = None
+    held_out: Codes | None = None
 
 
 class Milestone(NamedTuple):
     """How things stood before a round was drawn.
 
-    `predictions` are the rule's, for each row. `held_out` has, for each entry so far, the
-    prediction of a rule that was fitted without it, or −1.
+    `judge` is the aim that had the rule, and `predictions` are that rule's, for each row.
+    `held_out` has, for each entry so far, the prediction of a rule fitted without it, or −1.
     """
 
     n_labels: int
+    judge: int
     rule: str
     predictions: AnyArray
     held_out: Codes

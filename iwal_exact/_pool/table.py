@@ -151,6 +151,19 @@ class PoolTable:
         found[:, -1] = True
         return np.asarray(found.argmax(axis=1))
 
+    @cached_property
+    def group_columns(self) -> IntArray:
+        """For each group of `votes`, where its answer is among its row's choices."""
+        votes = self.votes
+        own = np.arange(len(votes.row_of)) - votes.starts[votes.row_of]
+        return votes.answers.astype(np.intp) if self.has_all_choices else own
+
+    def marks(self, labels: AnyArray) -> AnyArray:
+        """For each row, 1 at the choice that is its label, or nowhere for a negative index."""
+        marks, given = np.zeros(self.choices.shape, np.float32), np.flatnonzero(labels >= 0)
+        marks[given, self.columns_of(given, labels[given])] = 1
+        return marks
+
     def predictions(self, member: Hypothesis) -> AnyArray:
         """A member's label index for each row, in the least room."""
         small = np.min_scalar_type(len(self.H.labels))
@@ -175,7 +188,7 @@ class PoolTable:
         else:
             self.ids.check_order(model, name)
             found = labels.encode(model, name)
-        if (unheard := np.flatnonzero(found == len(self.H.classes))).size:
+        if (unheard := np.flatnonzero((found == len(self.H.classes)) & self.possible[found])).size:
             raise ValueError(
                 f"{name} answers {self.ids.name(unheard[0])} as no listed model does, which cannot "
                 "be marked: give its answers a column in Candidates.from_predictions"

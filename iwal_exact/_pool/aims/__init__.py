@@ -3,5 +3,7 @@
 from .base import Aim
 from .learn import Learn
 from .listed.aim import CompareMembers
+from .measure import Measure
+from .proof.aim import Prove
 
-AIMS: dict[str, type[Aim]] = {aim.kind: aim for aim in (Learn, CompareMembers)}
+AIMS: dict[str, type[Aim]] = {aim.kind: aim for aim in (Learn, CompareMembers, Prove, Measure)}

@@ -46,10 +46,13 @@ def learning_plan(fit: Fit, gaps: IntArray, scale: int) -> Plan:
     if not (n_labels and wanted.any()):
         return Plan(relative_levels(1.0 * disputed), 0.5)
     guidance = fit.guidance
-    probabilities = guidance.probabilities if guidance.trust else guidance.soft_labels
-    margins = _margins(probabilities, None if fit.costs.plain else fit.costs)
-    deciding = (1 - margins) ** 3 / (1 + (gaps / scale).clip(max=FAR) ** 2) + 1e-12
-    aimed = (_teaching(margins, wanted, n_labels) + deciding / deciding[wanted].mean()) / 2
+    closeness, parts = 1 / (1 + (gaps / scale).clip(max=FAR) ** 2), []
+    # Under costs, the scores for plain mistakes are what finds the rare labels.
+    for costs in [None] if fit.costs.plain else [None, fit.costs]:
+        margins = _margins(guidance.probabilities, costs)
+        deciding = (1 - margins) ** 3 * closeness + 1e-12
+        parts += [_teaching(margins, wanted, n_labels), deciding / deciding[wanted].mean()]
+    aimed = np.mean(parts, axis=0)
     uniform = float(np.interp(n_labels, (0, _LABELS_TO_LAST), (_FIRST_UNIFORM, _LAST_UNIFORM)))
     share = guidance.skill * (1 - uniform)
     return Plan(relative_levels(disputed * (share * aimed + 1 - share)), uniform)

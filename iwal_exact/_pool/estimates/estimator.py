@@ -112,7 +112,9 @@ class Estimator:
         base = means[self._unasked].sum() + (before - self._own * guessed)[in_doubt].sum()
         factors = np.where(in_doubt, self._entry_weights, 1) - told
         unreached = self._unasked & (self._per_share == 0)
-        open_ = np.flatnonzero((self._unasked & ~unreached)[doubtful])
+        undrawn = self._unknown & (self._per_share > 0)
+        undrawn[rows[self._own > 0]] = False
+        open_ = np.flatnonzero(undrawn[doubtful])
         some = open_[spread_positions(len(open_), _MOST_UNSEEN)]
         at, deviations = doubtful[some], by_choice[some] - means[doubtful[some], None]
         blind = (blind_means - means)[at] ** 2 + (square - mean**2) * (highs - lows)[at] ** 2

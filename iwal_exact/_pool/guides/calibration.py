@@ -56,30 +56,31 @@ def _coefficients(
     return coefficients
 
 
-def calibrated(
-    terms: Sequence[Term],
-    rows: IntArray,
-    columns: IntArray,
-    intercept: float,
-    possible: AnyArray | None = None,
-) -> AnyArray:
-    """Each row's probabilities, given the choice that each of some rows turned out to have.
+class Calibration(NamedTuple):
+    """Terms, and the choice that each of some rows turned out to have.
 
     `intercept` is the prior deviation of each choice's own intercept. `possible` marks the
-    choices that a row can have.
+    choices that each row, or every row, can have.
     """
-    width = terms[0].values.shape[1]
-    own = np.eye(width)[:, : width if intercept and width <= _MOST_INTERCEPTS else 0]
-    given = np.stack([term.values[rows] for term in terms], axis=2)
-    design = np.concatenate([given, np.broadcast_to(own, (len(rows), *own.shape))], axis=2)
-    means = np.array([term.mean for term in terms] + [0] * own.shape[1], float)
-    deviations = np.array([term.deviation for term in terms] + [intercept] * own.shape[1], float)
-    offsets = np.zeros((1, width), np.float32)
-    if possible is not None:
-        offsets = np.where(possible, np.float32(0), np.float32(-60))
-    at_rows = offsets[rows] if len(offsets) > 1 else offsets
-    found = _coefficients(design, at_rows, columns, means, deviations**-2).astype(np.float32)
-    logits = offsets + own.astype(np.float32) @ found[len(terms) :]
-    for term, coefficient in zip(terms, found, strict=False):
-        logits = logits + coefficient * term.values
-    return _softmax(logits)
+
+    terms: Sequence[Term]
+    rows: IntArray
+    columns: IntArray
+    intercept: float
+    possible: AnyArray
+
+    def __call__(self, *more: Term) -> AnyArray:
+        """Each row's probabilities, by these terms and any more."""
+        terms, rows, width = [*self.terms, *more], self.rows, self.possible.shape[1]
+        own = np.eye(width)[:, : width if self.intercept and width <= _MOST_INTERCEPTS else 0]
+        given = np.stack([term.values[rows] for term in terms], axis=2)
+        design = np.concatenate([given, np.broadcast_to(own, (len(rows), *own.shape))], axis=2)
+        priors = [term[1:] for term in terms] + [(0, self.intercept)] * own.shape[1]
+        means, deviations = np.array(priors, float).T
+        offsets = np.where(self.possible, np.float32(0), np.float32(-60))
+        at_rows = offsets[rows] if len(offsets) > 1 else offsets
+        found = _coefficients(design, at_rows, self.columns, means, deviations**-2)
+        logits = offsets + (own @ found[len(terms) :]).astype(np.float32)
+        for term, coefficient in zip(terms, found.tolist(), strict=False):
+            logits = logits + coefficient * term.values
+        return _softmax(logits)

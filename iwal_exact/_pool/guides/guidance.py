@@ -5,6 +5,7 @@ from typing import NamedTuple, Protocol
 from hypothesis_classes._support import AnyArray, Codes, FloatArray
 
 from ..ledger import Known
+from .calibration import Calibration, Term
 
 
 class Evidence(Protocol):
@@ -27,6 +28,8 @@ class Guidance(NamedTuple):
     ----------
     probabilities, soft_labels
         For each row and choice: its chance, and what the tally counts.
+    calibrated, calibration
+        Those chances as the labels and hints bear them out, and what gives them.
     held_out
         For each labelled row, what a minimiser of the other labels predicts.
     skill
@@ -37,13 +40,17 @@ class Guidance(NamedTuple):
 
     probabilities: AnyArray
     soft_labels: AnyArray
+    calibrated: AnyArray
+    calibration: Calibration
     held_out: Codes
     skill: float = 1.0
     trust: float = 0.0
 
 
 class Guide(Protocol):
-    """Predicts the pool from its labels."""
+    """Predicts the pool from its labels, and from the terms of any `hints`."""
+
+    hints: list[Term]
 
     def check(self) -> None:
         """Raise now what would stop it once labels have been paid for."""

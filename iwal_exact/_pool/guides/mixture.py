@@ -12,6 +12,7 @@ from hypothesis_classes._support import AnyArray, Codes, FloatArray, progress_ba
 from ..ledger import Known
 from ..table import PoolTable
 from . import experts
+from .calibration import Calibration, Term, log_term
 from .classifier import CallersClassifier
 from .experts import Expert
 from .features import features_of
@@ -23,6 +24,7 @@ _PRIOR_LABELS = 6
 _MIXING_STEPS = 30
 _POWERS = np.array([1, 1.25, 1.6, 2, 2.6, 3.3, 4.5])
 _CLEAR_GAIN, _FEW_LABELS, _LOPSIDED_LOSS = 0.1, 20, 0.3
+_HINTS_TRUST = 0.75  # as far as the guide with them shows skill
 _FAINT = 0.02  # of a row's likeliest label
 
 
@@ -76,9 +78,11 @@ def _sharpened(probabilities: AnyArray, power: float) -> AnyArray:
 class Mixture:
     """Mixes the guide proper with the label frequencies and the class's own minimisers."""
 
-    def __init__(self, table: PoolTable, costs: Costs, given: Any, seed: int) -> None:
+    def __init__(
+        self, table: PoolTable, costs: Costs, given: Any, seed: int, hints: list[Term]
+    ) -> None:
         self._table, self._costs, self._given, self._seed = table, costs, given, seed
-        self._n_classes = len(table.H.classes)
+        self._n_classes, self.hints = len(table.H.classes), hints
 
     @cached_property
     def proper(self) -> list[Expert]:
@@ -114,11 +118,18 @@ class Mixture:
                 bar.update()
         return opinions
 
+    def _calibration(self, mixed: AnyArray, known: Known) -> Calibration:
+        own = log_term(mixed, 0.5 if self.hints else 1.1, 0.5)
+        possible = np.ones((1, self._n_classes), bool)
+        return Calibration([own, *self.hints], known.rows, known.labels, 0.7, possible)
+
     def __call__(self, evidence: Evidence) -> Guidance:
         known, ones = evidence.known, np.ones(self._n_classes, np.float32)
         even = np.broadcast_to(ones / self._n_classes, (len(self._table), self._n_classes))
         if len(known.rows) in (0, len(self._table)):
-            return Guidance(even, even, known.labels)
+            calibration = self._calibration(even, known)
+            found = calibration()
+            return Guidance(found, found, found, calibration, known.labels, trust=bool(self.hints))
         n_proper = len(opinions := self._opinions(known))
         minimisers, held_out = experts.own_minimisers(self._table, self._costs, known)
         opinions += [experts.frequencies(self._table, known), minimisers]
@@ -131,12 +142,21 @@ class Mixture:
         shares = _mixture(likelihoods, importance, prior)
         mixed = sum(share * each for share, each in zip(shares.tolist(), opinions, strict=True))
         mixed, trust = np.asarray(mixed), float(shares[:n_proper].sum())
-        if not n_proper:
-            return Guidance(mixed, even, held_out)
+        calibration = self._calibration(mixed, known)
+        calibrated, fitted = calibration(), likelihoods @ shares
+        if not (n_proper or self.hints):
+            return Guidance(even, even, calibrated, calibration, held_out)
+        # Under costs a small probability can decide, and there an average is far too timid.
+        if self.hints or not self._costs.plain:
+            mixed = calibrated
+        if self.hints:
+            fitted = 0.98 * mixed[known.rows, known.labels] + 0.02 / self._n_classes
+            trust = max(trust, _HINTS_TRUST)
         soft = mixed
-        if self._costs.plain:  # under costs a small probability can decide, so none is changed
-            # Averages are timid, and a good guide's doubts move the minimiser more than its errors.
+        if self._costs.plain:
+            # A good guide's doubts move the minimiser more than its errors do.
             power = _sharpness(mixed[known.rows], known.labels, importance) ** (1 + trust)
             soft = _sharpened(mixed, power)
-        skill = _skill(likelihoods @ shares, likelihoods[:, n_proper], known.weights)
-        return Guidance(mixed, skill * soft + (1 - skill) * even, held_out, skill, skill * trust)
+        skill = _skill(fitted, likelihoods[:, n_proper], known.weights)
+        soft = skill * soft + (1 - skill) * even
+        return Guidance(mixed, soft, calibrated, calibration, held_out, skill, skill * trust)

@@ -3,12 +3,12 @@
 import numpy as np
 
 from hypothesis_classes._driver import Costs
-from hypothesis_classes._support import AnyArray, BoolArray, Codes, FloatArray
+from hypothesis_classes._support import BoolArray, Codes, FloatArray
 
 from ..ledger import Known
 from ..table import ELSE, PoolTable
 from ..votes import Votes
-from .calibration import Term, calibrated, log_term
+from .calibration import Calibration, Term, log_term
 from .experts import FOLDS, folds_of
 from .guidance import Evidence, Guidance
 
@@ -49,7 +49,23 @@ def _consensus(votes: Votes, trust: FloatArray, possible: BoolArray) -> FloatArr
     return np.asarray((0.8 * shares + 0.2 / votes.counts[votes.row_of]) * possible[votes.answers])
 
 
-def vote_chances(table: PoolTable, known: Known) -> FloatArray:
+def _calibration(
+    table: PoolTable, known: Known, chances: FloatArray, hints: list[Term]
+) -> Calibration:
+    """What turns the groups' chances into probabilities, which allow that all may be wrong."""
+    shares, given = np.zeros((2, *table.choices.shape), np.float32)
+    groups = table.votes.row_of, table.group_columns
+    shares[groups], given[groups] = chances.clip(0, 1), 1
+    terms = [log_term(shares, 0.4 if hints else 0.8, 0.5, 0.05), Term(given, 0, 1.5), *hints]
+    columns = table.columns_of(known.rows, known.labels)
+    if table.has_all_choices:
+        return Calibration(terms, known.rows, columns, 0.7, table.possible[None])
+    possible = (table.choices != ELSE) & table.possible[table.choices]
+    possible[:, -1] = True
+    return Calibration(terms, known.rows, columns, 0, possible)
+
+
+def vote_chances(table: PoolTable, known: Known, hints: list[Term]) -> FloatArray:
     """About the chance that each group is right, if any on its row is.
 
     It is a vote that favours the members with few mistakes, plus a regression of that vote's
@@ -65,6 +81,9 @@ def vote_chances(table: PoolTable, known: Known) -> FloatArray:
     trust = np.exp(_LEARNING_RATE * (hits - hits.max()) / np.sqrt(1 + seen.n_rows / 30))
     trust /= trust.sum()
     chances = _consensus(votes, trust, possible)
+    if hints:
+        found = _calibration(table, known, chances, hints)()[votes.row_of, table.group_columns]
+        chances = found / votes.by_row(found).clip(min=1e-9)[votes.row_of]
     prior = _PRIOR_VARIANCE * (trust + 1 / votes.n_members) / 2
     weights = _ridge(seen, right - chances[in_seen], prior)
     return chances + _centred(votes, votes.support(weights))
@@ -79,29 +98,15 @@ def _held_out(table: PoolTable, costs: Costs, known: Known) -> Codes:
 
 
 class Voting:
-    """Turns the groups' chances into probabilities, which allow that every model is wrong."""
+    """It learns only from labels that were drawn at random."""
 
-    def __init__(self, table: PoolTable, costs: Costs) -> None:
-        self._table, self._costs = table, costs
-        self._columns = table.columns_of(table.votes.row_of, table.votes.answers)
+    def __init__(self, table: PoolTable, costs: Costs, hints: list[Term]) -> None:
+        self._table, self._costs, self.hints = table, costs, hints
 
     def check(self) -> None:
         """Votes can always be counted."""
 
-    def _by_choice(self, values: AnyArray | float) -> AnyArray:
-        spread = np.zeros(self._table.choices.shape, np.float32)
-        spread[self._table.votes.row_of, self._columns] = values
-        return spread
-
     def __call__(self, evidence: Evidence) -> Guidance:
-        table, (rows, labels, _) = self._table, evidence.drawn
-        shares = self._by_choice(evidence.vote_chances.clip(0, 1))
-        terms = [log_term(shares, 1, 0.5, least=0.05), Term(self._by_choice(1), 0, 1.5)]
-        columns = table.columns_of(rows, labels)
-        if table.has_all_choices:
-            found = calibrated(terms, rows, columns, 0.7, table.possible[None])
-        else:
-            possible = (table.choices != ELSE) & table.possible[table.choices]
-            possible[:, -1] = True
-            found = calibrated(terms, rows, columns, 0, possible)
-        return Guidance(found, found, _held_out(table, self._costs, evidence.known))
+        calibration = _calibration(self._table, evidence.drawn, evidence.vote_chances, self.hints)
+        found, held_out = calibration(), _held_out(self._table, self._costs, evidence.known)
+        return Guidance(found, found, found, calibration, held_out)

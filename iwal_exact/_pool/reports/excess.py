@@ -48,7 +48,7 @@ def excess(job: Job) -> Estimate:
     proven = judge.proven_tolerance if judge.record.model is None else job.costs.largest
     if judge.tolerance is not None and judge.record.model is None:
         return Estimate(min(value, proven), 0.0, proven, job.settings.confidence, size)
-    estimator, own = job.estimator(2 * _CONFIDENCE - 1), job.model(judge.predictions)
+    estimator, own = job.fit.estimator(2 * _CONFIDENCE - 1), job.model(judge.predictions)
     distinct = {rival.tobytes(): rival for rival in rivals}.values()
     high = max(value, *(estimator.error(own, Model(rival)).high for rival in distinct))
     high = min(high, proven) if job.ledger.chances.any() else proven

@@ -19,7 +19,7 @@ def leaderboard(job: Job) -> "pd.DataFrame":
     if not table.is_list and judge.tolerance is None:
         raise ValueError("a leaderboard needs Candidates, Enumerated, or a tolerance")
     members, leader = table.members, job.model(judge.predictions)
-    estimator, found = job.estimator(job.settings.confidence), dict[bytes, tuple[float, ...]]()
+    estimator, found = job.fit.estimator(job.settings.confidence), dict[bytes, tuple[float, ...]]()
     found[leader.predictions.tobytes()], rows = (0.0, 0.0, 0.0), []
     for member in members:
         predictions = table.predictions(member)

@@ -61,6 +61,7 @@ class PoolFiles:
             "id_column": parts.storable(table.ids.column),
             "seed": settings.seed,
             "guide": guide_form(settings.guide),
+            "hints": self._job.hints and self._job.hints.digest,
             "costs": codec.write(settings.costs),
             "confidence": settings.confidence,
         }

@@ -96,7 +96,8 @@ def _check_round(round: Round, ledger: Ledger, table: PoolTable) -> None:
     )
     if then := round.milestone:
         _require(
-            _fits(then.predictions, "u", rows, 0, last_label)
+            then.judge < len(ledger.aims)
+            and _fits(then.predictions, "u", rows, 0, last_label)
             and _fits(then.held_out, "i", ledger.rows.shape, -1, last_label),
             "a milestone",
         )
@@ -106,6 +107,10 @@ def _check(change: Change, ledger: Ledger, table: PoolTable) -> None:
     last_label, new = len(table.H.labels) - 1, np.empty(0, np.int64)
     if change.aim is not None:
         _require(_fits(change.aim.model, "u", (len(table),), 0, last_label), "a model")
+        held_out = change.aim.held_out
+        _require(
+            held_out is None or _fits(held_out, "i", (held_out.size,), -1, last_label), "a model"
+        )
         _require((change.aim.settings.get("tolerance") or 0) >= 0, "a tolerance")
     if change.round is not None:
         _check_round(change.round, ledger, table)

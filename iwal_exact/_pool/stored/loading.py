@@ -19,6 +19,7 @@ from ..._storage.schema import checked
 from ..._storage.values import Codec
 from ..digests import cells_digest, codes_digest
 from ..draws import held
+from ..guides.hints import Hints
 from ..ids import RowIds, column_of
 from ..job import Job, Settings
 from ..ledger import Answers, Change, Ledger
@@ -64,8 +65,8 @@ def _journal(stored: Stored, codec: Codec, ledger: Ledger, verify: bool) -> Iter
         yield change
 
 
-def _checked_job(table: PoolTable, settings: Settings, ledger: Ledger) -> Job:
-    job = Job(table, settings, ledger)
+def _checked_job(table: PoolTable, settings: Settings, ledger: Ledger, hints: Hints | None) -> Job:
+    job = Job(table, settings, ledger, hints)
     for number in range(len(ledger.aims)):
         job.aim_at(number).check()
     job.judge.check()
@@ -126,11 +127,25 @@ def _guide(saved: Mapping[str, Any], given: Any, verify: bool, is_list: bool) ->
     return guide
 
 
+def _hints(saved: Mapping[str, Any], table: PoolTable, given: Any, verify: bool) -> Hints | None:
+    """A job that had none may gain some, since no proof or interval rests on them."""
+    hints, digest = Hints.of(table, given), saved.get("hints")
+    if verify and digest is not None and hints is None:
+        raise CheckpointError(
+            "the job has hints, which a checkpoint does not store: pass them again, as "
+            "load(path, X, hints=...)"
+        )
+    if verify and digest is not None and hints is not None and hints.digest != digest:
+        raise CheckpointError("hints are not the checkpoint's; verify=False takes them anyway")
+    return hints
+
+
 def load_job(
     where: str | os.PathLike[str],
     X: Any,
     H: HypothesisClass | None,
     guide: Any,
+    hints: Any,
     verify: bool,
     progress: bool,
 ) -> tuple[Job, PoolFiles]:
@@ -155,15 +170,16 @@ def load_job(
         raise CheckpointError(f"X is not the checkpoint's table: {error}") from error
     guide = _guide(saved, guide, verify, table.is_list)
     _check_table(saved, table, verify)
+    table.ids = RowIds(len(table), ids, column, table.ids.index)
+    given = _hints(saved, table, hints, verify)
     with interpreting(stored.path):
-        table.ids = RowIds(len(table), ids, column, table.ids.index)
         if verify:
             _check_ids(table)
         costs = codec.read(saved["costs"])
         ledger = _ledger(saved, table, costs, codec)
         replay(_journal(stored, codec, ledger, verify), ledger, table)
         settings = Settings(saved["seed"], guide, costs, saved["confidence"], progress)
-        job = _checked_job(table, settings, ledger)
+        job = _checked_job(table, settings, ledger, given)
     files = PoolFiles(job, saved.get("source"))
     files.keeper.resume(stored)
     return job, files
@@ -179,4 +195,5 @@ def unpickled_job(state: Mapping[str, Any]) -> Job:
     table.ids = RowIds(len(table), arguments["ids"], state.get("id_column"), table.ids.index)
     state = {"tolerance": settings.pop("tolerance", None), **state}
     ledger = _ledger(state, table, settings["costs"], None)
-    return _checked_job(table, Settings(**settings), ledger)
+    hints = None if state.get("hints") is None else Hints(state["hints"])
+    return _checked_job(table, Settings(**settings), ledger, hints)

@@ -29,12 +29,14 @@ class AimForm(TypedDict):
     kind: str
     settings: dict[str, str | int | float | None]
     model: Array | None  # a label index for each row
+    held_out: Array | None
 
 
 class MilestoneForm(TypedDict):
     """How things stood before a round."""
 
     n_labels: Count
+    judge: Count
     rule: str
     predictions: Array
     held_out: Array
@@ -76,6 +78,7 @@ Checkpoint = TypedDict(
         "source": dict[str, Any] | None,  # where the command found X, and how it read it
         "seed": Count,
         "guide": str | None,  # "auto", or how a caller's classifier prints
+        "hints": str | None,  # a digest, since they are not stored
         "costs": Value,  # {(true, predicted): cost}, or None
         "confidence": Annotated[float, msgspec.Meta(gt=0, lt=1)],
         "changes": list[ChangeForm],

@@ -1,5 +1,6 @@
 """Labels for telling listed members apart, with or without a tolerance to prove."""
 
+import math
 from functools import cached_property
 
 import numpy as np
@@ -37,12 +38,24 @@ class CompareMembers(Aim):
         growth = _GROWTH if self.tolerance is None else _GROWTH_WHEN_PROVING
         return max(int(growth * self.ledger.n_labels), _LEAST_ROUND)
 
-    def plan(self) -> Plan | None:
+    @cached_property
+    def _next(self) -> tuple[Plan | None, float]:
+        """The next round, and about how many labels the proof still needs."""
         if (scores := asking.scores(self.standings)) is None:
-            return None
+            return None, math.inf
         levels = relative_levels(scores)
-        bets = asking.bets(self.standings, LEVELS[levels] * self.ledger.unasked)
-        return Plan(levels, _EFFICIENCY, bets)
+        notes, needed = asking.bets(self.standings, LEVELS[levels] * self.ledger.unasked)
+        return Plan(levels, _EFFICIENCY, notes), needed
+
+    def plan(self) -> Plan | None:
+        return self._next[0]
+
+    @property
+    def labels_needed(self) -> int | None:
+        if self.tolerance is None or self.certified:
+            return None if self.tolerance is None else 0
+        needed = self._next[1]
+        return math.ceil(needed) if self.ledger.n_labels and needed < math.inf else None
 
     @property
     def hypothesis(self) -> Hypothesis:
@@ -50,9 +63,9 @@ class CompareMembers(Aim):
 
     @property
     def certified(self) -> bool:
-        told = self.ledger.told  # if no answer was ever right, the labels are in another format
-        compared = not len(told) or told.min() < len(self.table.H.classes)
-        return self.tolerance is not None and compared and bool(self.beaten().all())
+        return (
+            self.tolerance is not None and self.fit.labels_are_answers and bool(self.beaten().all())
+        )
 
     @cached_property
     def proven_tolerance(self) -> float:

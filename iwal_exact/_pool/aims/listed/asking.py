@@ -75,8 +75,11 @@ def scores(standings: Standings) -> FloatArray | None:
     return np.asarray((standings.votes.counts > 1) * (disputed * worth + _FLOOR))
 
 
-def bets(standings: Standings, scores: FloatArray) -> dict[str, Any]:
-    """Kelly's bets under the forecast, against each rival that might still be the best."""
+def bets(standings: Standings, scores: FloatArray) -> tuple[dict[str, Any], float]:
+    """Kelly's bets under the forecast, against each rival that might still be the best.
+
+    With them comes the number of labels after which the slowest should have won.
+    """
     votes, claim = standings.votes, standings.claim
     score = scores[votes.row_of]
     live = standings.apart & (score > 0)
@@ -96,4 +99,9 @@ def bets(standings: Standings, scores: FloatArray) -> dict[str, Any]:
     sizes = np.minimum(_SHARE_OF_KELLY * kelly, _MOST_AT_RISK / steepest[rivals])
     placed = sizes > 0
     found = {"rivals": rivals[placed], "sizes": sizes[placed], "masses": mass[placed]}
-    return {"leader": standings.leader, **found}
+    growth = (sizes * (needed - forecast) - sizes**2 * spread / 2).clip(min=1e-12)
+    wealth = standings.certificate.peaks_at_tolerance[rivals].clip(min=0.75)
+    deficits = -np.log((1 - claim.confidence) * wealth) * ~standings.certificate.beaten[rivals]
+    # The draws of each row, were it replaced, say how many of the rows will be drawn.
+    draws = (deficits / growth).max(initial=0) * scores
+    return {"leader": standings.leader, **found}, max(float(-np.expm1(-draws).sum()), 1)

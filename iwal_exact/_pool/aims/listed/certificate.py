@@ -148,15 +148,19 @@ class Certificate:
         held = self._losses, self._entries, self._stakes
         return _peak_wealth(votes.codes, votes.starts, *held, regrets, self.reach)
 
-    def refutes(self, leads: FloatArray) -> BoolArray:
+    def refutes(self, leads: FloatArray, peaks: FloatArray | None = None) -> BoolArray:
         """For each rival, whether it is disproved to be the best by more than its `leads`."""
-        wealthy = self.peaks(leads) * (1 - self.claim.confidence) >= 1 + _ROUNDING
-        return (self.reach <= leads) | wealthy
+        peaks = self.peaks(leads) if peaks is None else peaks
+        return (self.reach <= leads) | (peaks * (1 - self.claim.confidence) >= 1 + _ROUNDING)
+
+    @cached_property
+    def peaks_at_tolerance(self) -> FloatArray:
+        return self.peaks(np.full(len(self.reach), self.claim.allowance))
 
     @cached_property
     def beaten(self) -> BoolArray:
         """Which rivals are refuted at the tolerance."""
-        return self.refutes(np.full(len(self.reach), self.claim.allowance))
+        return self.refutes(np.full(len(self.reach), self.claim.allowance), self.peaks_at_tolerance)
 
     @cached_property
     def largest_lead(self) -> float:

@@ -78,7 +78,7 @@ class Standings:
         others = list(backed)
         if len(self._fit.drawn.rows) < len(self._fit.known.rows):
             # Held labels may mislead a forecast, but not a proof of the member that they favour.
-            chances = vote_chances(self._fit.table, self._fit.known)
+            chances = vote_chances(self._fit.table, self._fit.known, self._fit.guide.hints)
             others.append(int(self._forecast(chances)[1].argmin()))
         judged = {member: self._judge(member) for member in others if member != favourite.member}
         for certificate in judged.values():

@@ -1,0 +1,130 @@
+"""A caller's cheap guess for every row: a label, or a probability for each class."""
+
+from typing import Any
+
+import numpy as np
+
+from hypothesis_classes._data import (
+    UNKNOWN,
+    Layout,
+    Matcher,
+    Rows,
+    collected,
+    is_blank,
+    is_frame,
+    label_sequence,
+)
+from hypothesis_classes._support import AnyArray
+
+from ..digests import codes_digest
+from ..table import ELSE, PoolTable
+from .calibration import Term, log_term
+
+_SUM_TOLERANCE = 0.05  # enough for probabilities that were rounded for print
+
+
+def _labels(table: PoolTable, given: Any) -> AnyArray:
+    """Label indices. A blank is no guess."""
+    cells, labels = label_sequence(given, "hints"), table.H.labels
+    found = labels.find(cells)
+    for row in np.flatnonzero(found == UNKNOWN).tolist():
+        if not is_blank(cell := cells[row]):
+            try:
+                found[row] = labels.match(cell, f"unknown label in hints for {table.ids.name(row)}")
+            except ValueError as error:
+                if isinstance(cell, float | np.floating) and 0 < cell < 1:
+                    raise ValueError(
+                        f"{error}; probabilities need a column for each class"
+                    ) from None
+                raise
+    return found
+
+
+def _class_order(table: PoolTable, rows: Rows) -> list[int]:
+    """The column of each class: by name where the names are the classes, and else in order."""
+    in_order = list(range(rows.width))
+    if rows.names is None or list(rows.names) == in_order:
+        return in_order
+    names = Matcher(rows.names)
+    places = [names.find(label) for label in table.H.classes]
+    if sorted(places) == [[place] for place in in_order]:
+        return [place for (place,) in places]
+    if any(found not in ([], [place]) for place, found in enumerate(places)):
+        raise ValueError(
+            f"the columns of hints, {list(rows.names)}, name only some of the classes: give them "
+            f"the names or the order of {table.H.labels!r}"
+        )
+    return in_order
+
+
+def _probabilities(table: PoolTable, rows: Rows) -> AnyArray:
+    if rows.width != len(table.H.classes):
+        raise ValueError(
+            f"hints has {rows.width} columns, but must be one label for each row, or have a "
+            f"probability for each of the {len(table.H.classes)} classes"
+        )
+    values = rows.values()[:, _class_order(table, rows)]
+    if values.dtype.kind not in "biuf":
+        import pandas as pd
+
+        values = pd.DataFrame(values).apply(pd.to_numeric, errors="coerce").to_numpy(float)
+    values = values.astype(np.float32)
+    good = (values >= 0).all(axis=1) & (np.abs(values.sum(axis=1) - 1) <= _SUM_TOLERANCE)
+    if not good.all():
+        row = int(good.argmin())
+        raise ValueError(
+            f"hints for {table.ids.name(row)} must be probabilities that sum to 1, but are "
+            f"{rows.part(row, row + 1).values()[0].tolist()}"
+        )
+    return values
+
+
+class Hints:
+    """Checked hints, as label indices or as probabilities in the order of the classes."""
+
+    def __init__(self, values: AnyArray) -> None:
+        self.values = values
+
+    @classmethod
+    def of(cls, table: PoolTable, given: Any) -> "Hints | None":
+        """Those that a caller gave, if any."""
+        if given is None:
+            return None
+        try:
+            given = collected(given)
+        except TypeError:
+            kind = type(given).__name__
+            raise TypeError(
+                f"hints must hold a label or probabilities for each row, got {kind}"
+            ) from None
+        if len(given) != len(table):
+            raise ValueError(f"hints has {len(given):,} rows, but X has {len(table):,}")
+        table.ids.check_order(given, "hints")
+        first = given[0] if isinstance(given, list) else None
+        is_nested = isinstance(first, list | dict | np.ndarray) or (
+            isinstance(first, tuple) and first not in table.H.classes
+        )
+        if is_nested or (not isinstance(given, list) and (is_frame(given) or len(given.shape) > 1)):
+            try:
+                rows = Layout().read(given)
+            except ValueError as error:
+                raise ValueError(f"hints cannot be read as a table: {error}") from None
+            if rows.width > 1:
+                return cls(_probabilities(table, rows))
+            given = rows.columns()[0].cells()
+        return cls(_labels(table, given))
+
+    @property
+    def digest(self) -> str:
+        """What tells these hints from others."""
+        return codes_digest(self.values.view(np.int32))
+
+    def terms(self, table: PoolTable) -> list[Term]:
+        """What they add to a guide. The priors let a few labels overrule them."""
+        if self.values.ndim == 1:
+            return [Term(table.marks(self.values), 1.5, 1.5)]
+        padded = np.pad(self.values, ((0, 0), (0, len(table.H.labels) - self.values.shape[1])))
+        shares = np.take_along_axis(padded, table.choices, 1) * (table.choices != ELSE)
+        if not table.has_all_choices:
+            shares[:, -1] = (1 - shares.sum(axis=1)).clip(min=0)
+        return [log_term(shares, 0.8, 0.5), Term(table.marks(self.values.argmax(axis=1)), 0, 0.7)]
