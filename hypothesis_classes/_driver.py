@@ -7,11 +7,13 @@ from ._core.loss import Copies, WeightedRows, add_gains, exact_products
 from ._core.models import predicted_indices
 from ._core.oracle import NO_CHALLENGER, losses_in, set_weight_unit
 from ._linear.interface import HalfspacesInterface
+from ._listed.answers import ANOTHER_ANSWER
 from ._listed.base import Listed
 from ._listed.oracle import ListOracle
 from ._narrowing import Subclass, subclass_across, subclass_around
 
 __all__ = [
+    "ANOTHER_ANSWER",
     "DEFER",
     "NO_CHALLENGER",
     "ClassInterface",

@@ -68,7 +68,7 @@ class RowIds:
         positions, column = cls(len(rows), None, None, index), None
         if ids is None:
             return positions
-        if isinstance(ids, str):
+        if isinstance(ids, str) or (isinstance(ids, int) and ids in (rows.names or ())):
             if (place := column_of(rows, ids)) is None:
                 raise ValueError(f"ids names the column {ids!r}, which X does not have")
             column, ids = (rows.names or ())[place], rows.columns()[place].cells()

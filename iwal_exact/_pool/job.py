@@ -38,6 +38,12 @@ class Settings(NamedTuple):
     progress: bool
 
 
+def first_aim(table: PoolTable, tolerance: float | None) -> AimRecord:
+    """A proof about the learner's rule; without a tolerance, finding the best member."""
+    kind = "compare" if table.is_list else "learn" if tolerance is None else "prove"
+    return AimRecord(kind, {"tolerance": tolerance})
+
+
 class Job:
     """A table and its ledger. Callers hold `lock`.
 
@@ -48,14 +54,21 @@ class Job:
     def __init__(
         self, table: PoolTable, settings: Settings, ledger: Ledger, hints: Hints | None
     ) -> None:
-        self.hints = hints
-        self.table, self.settings, self.ledger = table, settings, ledger
-        self.costs = Costs(table.H.labels, settings.costs)
+        self.settings = settings
         self.record: Callable[[Change | None], None] = lambda _: None
         self.lock = threading.RLock()
         self.turn = threading.RLock()  # of one `run`, so that no label is bought twice
-        self._fit: Fit | None = None
-        self._aims: dict[int, Aim] = {}
+        self.is_running = False
+        self.reset(table, ledger, hints)
+
+    def reset(self, table: PoolTable, ledger: Ledger, hints: Hints | None) -> None:
+        """Take another table, with its ledger and hints."""
+        costs = Costs(table.H.labels, self.settings.costs)
+        with HeldInterrupt():
+            self.table, self.costs, self.ledger, self.hints = table, costs, ledger, hints
+            self._fit: Fit | None = None
+            self._aims: dict[int, Aim] = {}
+            vars(self).pop("guide", None)
 
     @cached_property
     def guide(self) -> Guide:
@@ -128,12 +141,11 @@ class Job:
         held_out = None if model is None else self.model(model).held_out
         self.apply(Change(aim=AimRecord(kind, settings, model, held_out)))
 
-    def prove(self, tolerance: float | None, model: AnyArray | None = None) -> None:
-        """Send later labels to a proof; without a tolerance, to finding the best member."""
-        # Bets on the learner's rule go on where they stand, since all of them share one δ.
-        compares = self.table.is_list or any(aim.kind == "compare" for aim in self.ledger.aims)
-        other = "learn" if tolerance is None else "prove"
-        self.set_aim("compare" if compares and model is None else other, model, tolerance=tolerance)
+    def prove(self, tolerance: float, model: AnyArray | None) -> None:
+        """Send later labels to a proof."""
+        # Bets on the learner's rule go on in the way that they began, since they share one δ.
+        compares = model is None and self.ledger.aims[0].kind == "compare"
+        self.set_aim("compare" if compares else "prove", model, tolerance=tolerance)
 
     def _last_round_serves(self, count: int) -> bool:
         ledger = self.ledger

@@ -26,8 +26,8 @@ from .._sheets import CsvSettings
 from .estimates.estimator import METRICS, Model
 from .guides.hints import Hints
 from .guides.mixture import checked_guide
-from .job import Job, Settings
-from .ledger import Answers, Ledger
+from .job import Job, Settings, first_aim
+from .ledger import Answers, Change, Ledger
 from .people.answers import UNSET, Checker, Purpose
 from .people.batch import PoolBatch
 from .people.sheet import Terms, file_answers, frame_answers
@@ -36,8 +36,9 @@ from .reports.history import history
 from .reports.leaderboard import leaderboard
 from .run import progress_text, run
 from .stored.checkpoint import PoolFiles, ledger_state
-from .stored.labels import labels_by_id
-from .stored.loading import load_job, unpickled_job
+from .stored.labels import record_of
+from .stored.loading import Given, load_job, unpickled_job
+from .stored.update import update
 from .table import PoolTable
 from .tally import check_costs
 
@@ -139,7 +140,7 @@ class PoolLearner:
             )
         table.check_size()
         self._start(Job(table, settings, Ledger(len(table)), Hints.of(table, hints)))
-        self._job.prove(tolerance)
+        self._job.apply(Change(aim=first_aim(table, tolerance)))
         self._job.guide.check()
 
     def _start(self, job: Job, files: PoolFiles | None = None) -> None:
@@ -489,7 +490,7 @@ class PoolLearner:
         import pandas as pd
 
         table = self._job.table
-        found = labels_by_id(table.ids, self.H.labels.classes, self._job.ledger)
+        found = record_of(table, self._job.ledger).labels
         index = pd.Index(list(found), name=table.ids.column or "id", tupleize_cols=False)
         return pd.Series(object_array(list(found.values())), index, name="label").infer_objects()
 
@@ -628,6 +629,31 @@ class PoolLearner:
         return excess(self._job)
 
     @_whole
+    def update(self, X: Any, *, ids: Any = None, hints: Any = None) -> None:
+        """Carry every label over, by id, to a table that has gained, lost or changed rows.
+
+        If the rows are only in another order, nothing else changes. Otherwise the labels count as
+        held, so proofs and estimates start again. Those of lost rows stay in `labels`, and count
+        again if the rows return.
+
+        Parameters
+        ----------
+        X : array of shape (rows, columns), DataFrame, or list of rows
+        ids : optional
+            As for the constructor; by default the column that held them before.
+        hints : optional
+            Those of the new table, needed if the job has any.
+
+        Warns
+        -----
+        UserWarning
+            That says what was carried over, and what starts again.
+        """
+        update(self._job, record_of(self._job.table, self._job.ledger), X, ids, hints)
+        self._files.outdate()
+        self._files.keeper.flush()
+
+    @_whole
     def save(
         self, path: str | os.PathLike[str], *, journal: bool | None = None, overwrite: bool = False
     ) -> None:
@@ -653,6 +679,8 @@ class PoolLearner:
         *,
         guide: Any = None,
         hints: Any = None,
+        update: bool = False,
+        ids: Any = None,
         verify: bool = True,
         progress: bool = True,
     ) -> Self:
@@ -667,6 +695,10 @@ class PoolLearner:
             The same class or guide again, needed if it is the caller's own code.
         hints : optional
             The same hints again, if there were any. Like X, they are not stored.
+        update : bool, default False
+            Take a table that has changed, as `update` does. The files follow at the next change.
+        ids : optional
+            As for `update`.
         verify : bool, default True
             If false, accept other cells or ids, another class with the same labels and columns,
             another guide, or a journal with damaged lines.
@@ -682,7 +714,8 @@ class PoolLearner:
             If the file is cut off or altered, or `X`, `H` or `guide` does not fit.
         """
         pool = cls.__new__(cls)
-        pool._start(*load_job(path, X, H, checked_guide(guide), hints, verify, progress))
+        given = Given(X, H, checked_guide(guide), hints, ids, bool(update), verify, progress)
+        pool._start(*load_job(path, given))
         return pool
 
     @_whole

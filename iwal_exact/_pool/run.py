@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from hypothesis_classes._data import is_pandas, plain
-from hypothesis_classes._support import IntArray, progress_bar
+from hypothesis_classes._support import BoolArray, IntArray, progress_bar
 
 from .._labels.result import RunResult
 from .._labels.source import LabelSource
@@ -76,12 +76,9 @@ def progress_text(job: Job) -> str:
     return aim.status + ("" if aim.done or needed is None else f", about {needed:,} more labels")
 
 
-def run(job: Job, labels: Any, budget: int | None, by_id: bool) -> RunResult:
-    """Label the pending rows, then new ones, until the budget is spent or the aim is reached."""
-    source, ledger, size = _source(job, labels, by_id), job.ledger, len(job.table)
-    most = size if budget is None else min(budget, size)
-    with job.turn, progress_bar(most, "label", ledger.n_labels) as bar:
-        before = ledger.by_row() >= 0
+def _label(job: Job, source: LabelSource, most: int) -> None:
+    ledger = job.ledger
+    with progress_bar(most, "label", ledger.n_labels) as bar:
         while (wanted := most - ledger.n_labels) > 0:
             with job.lock:
                 if job.aim.done:
@@ -97,16 +94,34 @@ def run(job: Job, labels: Any, budget: int | None, by_id: bool) -> RunResult:
                 if ledger.labels[ledger.entry_of[row]] == PENDING and ledger.n_labels < most:
                     source.receive(row, functools.partial(_keep, job, row))
             bar.update(ledger.n_labels - bar.n)
+
+
+def _result(job: Job, queried: BoolArray, spent: bool) -> RunResult:
+    aim = job.aim
+    if aim.goal is None:
+        reason = "the budget was spent" if spent else "no useful row was left"
+    elif aim.done:
+        reason, spent = f"it was done: {aim.status}", False
+    else:
+        cause = "the budget was spent" if spent else _obstacle(job)
+        reason = f"it stopped short of {aim.goal}, since {cause}"
+        if not spent:
+            warnings.warn(f"run: {reason}", stacklevel=5)
+    return RunResult(queried, stopped=spent, reason=reason)
+
+
+def run(job: Job, labels: Any, budget: int | None, by_id: bool) -> RunResult:
+    """Label the pending rows, then new ones, until the budget is spent or the aim is reached."""
+    with job.turn:
         with job.lock:
-            job.record(None)
-            aim, spent = job.aim, most <= ledger.n_labels < size
-            if aim.goal is not None and aim.done:
-                reason, spent = f"it was done: {aim.status}", False
-            else:
-                reason = "the budget was spent" if spent else "no useful row was left"
-            if aim.goal is not None and not aim.done:
-                reason = f"it stopped short of {aim.goal}, since "
-                reason += "the budget was spent" if spent else _obstacle(job)
-                if not spent:
-                    warnings.warn(f"run: {reason}", stacklevel=4)
-            return RunResult((ledger.by_row() >= 0) & ~before, stopped=spent, reason=reason)
+            was_running, job.is_running = job.is_running, True
+        try:
+            before = job.ledger.by_row() >= 0
+            most = len(job.table) if budget is None else min(budget, len(job.table))
+            _label(job, _source(job, labels, by_id), most)
+            with job.lock:
+                job.record(None)
+                queried = (job.ledger.by_row() >= 0) & ~before
+                return _result(job, queried, most <= job.ledger.n_labels < len(job.table))
+        finally:
+            job.is_running = was_running

@@ -83,6 +83,15 @@ class PoolTable:
         assert encoded is not None
         return encoded
 
+    def taken(self, rows: IntArray, ids: AnyArray | None) -> "PoolTable":
+        """The table with its rows in another order, and their ids."""
+        table = object.__new__(PoolTable)
+        table.H, table.interface, table.is_list = self.H, self.interface, self.is_list
+        table.rows, table.whole = self.rows.take(rows), self.whole.take(rows)
+        table.layout, table.encoded = self.layout, self.encoded[rows]
+        table.ids = RowIds(len(rows), ids, None, None)
+        return table
+
     def class_index(self, label: Any) -> int:
         """The index of one of the class's own labels."""
         if (index := self.H.labels.match(label)) >= len(self.H.classes):

@@ -198,6 +198,10 @@ class Keeper:
             error.add_note("The learner has kept this change, but it is not on disk.")
             raise
 
+    def outdate(self) -> None:
+        """Learn of a change that no entry describes. The next write is a whole checkpoint."""
+        self._continued, self.behind = None, True
+
     def flush(self) -> None:
         """Write a whole checkpoint if the last write failed."""
         if self.behind:

@@ -1,6 +1,5 @@
 """Labels for one figure of a fixed model: where its outcome is in doubt, and matters most."""
 
-import math
 from functools import cached_property
 
 import numpy as np
@@ -88,7 +87,7 @@ class Measure(Aim):
             return None
         left = len(self.table) - self.ledger.n_labels
         more = worth * ((self._width / self.record.settings["width"]) ** 1.8 - 1)
-        return math.ceil(more / (1 + (more + worth) / max(left, 1)))
+        return int(1 + more / (1 + (more + worth) / max(left, 1)))
 
     def round_size(self) -> int:
         worth, needed = self._worth, self.labels_needed

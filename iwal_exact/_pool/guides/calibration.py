@@ -65,7 +65,7 @@ class Calibration(NamedTuple):
 
     terms: Sequence[Term]
     rows: IntArray
-    columns: IntArray
+    columns: AnyArray
     intercept: float
     possible: AnyArray
 

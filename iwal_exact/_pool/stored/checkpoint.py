@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from hypothesis_classes._data import spelling
+from hypothesis_classes._driver import ANOTHER_ANSWER
 
 from ..._storage import parts
 from ..._storage.files import CheckpointError
@@ -14,7 +15,7 @@ from ..digests import cells_digest, codes_digest
 from ..job import Job
 from ..ledger import Change
 from .forms import form_of
-from .labels import labels_by_id, stored_labels
+from .labels import record_of, stored_record
 
 
 def guide_form(guide: Any) -> str | None:
@@ -66,6 +67,12 @@ class PoolFiles:
             "confidence": settings.confidence,
         }
 
+    def outdate(self) -> None:
+        """Learn that the job has another table, so that its next write is a whole checkpoint."""
+        vars(self).pop("_unchanging", None)
+        self._codec = parts.codec_for(self._job.table.H)
+        self.keeper.outdate()
+
     def check(self, texts: Mapping[int, Any]) -> None:
         """Refuse labels that the journal could not hold, before anything changes."""
         for text in texts.values() if self.keeper.path else ():
@@ -84,12 +91,13 @@ class PoolFiles:
     def _lacking(self, stored: Stored) -> int:
         if stored.document.get("kind") != "pool":
             raise CheckpointError("it holds a stream")
-        job, theirs = self._job, stored_labels(stored, self._codec)
+        job, theirs = self._job, stored_record(stored, self._codec).labels
         same_rows = stored.document["table"]["cells"] == self._unchanging["table"]["cells"]
         if job.table.ids.values is None and not same_rows:  # then positions name other rows
             return len(theirs)
-        ours = labels_by_id(job.table.ids, job.table.H.labels.classes, job.ledger)
+        ours = record_of(job.table, job.ledger).labels
         return sum(
-            id not in ours or (label is not None and spelling(ours[id]) != spelling(label))
+            id not in ours
+            or (label is not ANOTHER_ANSWER and spelling(ours[id]) != spelling(label))
             for id, label in theirs.items()
         )

@@ -3,12 +3,12 @@
 import os
 from collections import namedtuple
 from collections.abc import Iterator, Mapping
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from hypothesis_classes import ClassTooLargeError, HypothesisClass
-from hypothesis_classes._data import plain
+from hypothesis_classes._data import is_missing, plain
 from hypothesis_classes._driver import Costs
 
 from ..._storage import parts
@@ -27,7 +27,9 @@ from ..table import PoolTable
 from . import format_4
 from .checkpoint import PoolFiles, guide_form
 from .forms import change_of, replay
+from .labels import stored_aims, stored_record
 from .schema import ChangeForm, Checkpoint
+from .update import Before, new_table, only_reordered, reordered, restarted
 
 
 def _ledger(state: Mapping[str, Any], table: PoolTable, costs: Any, codec: Codec | None) -> Ledger:
@@ -73,44 +75,41 @@ def _checked_job(table: PoolTable, settings: Settings, ledger: Ledger, hints: Hi
     return job
 
 
-def _check_table(saved: Mapping[str, Any], table: PoolTable, verify: bool) -> None:
+def _difference(saved: Mapping[str, Any], table: PoolTable, verify: bool) -> str | None:
     form, names = saved["table"], parts.storable(table.rows.names)
     if len(table) != form["rows"]:
-        why = f"it has {len(table):,} rows, not {form['rows']:,}"
-    elif None not in (names, form["names"]) and names != form["names"]:
-        why = "its columns have other names, or another order"
-    elif verify and cells_digest(table.rows) != form["cells"]:
-        why = "some cell, or the order of the rows, differs; verify=False goes by position anyway"
-    elif verify and codes_digest(table.encoded) != form["encoded"]:
+        return f"it has {len(table):,} rows, not {form['rows']:,}"
+    if None not in (names, form["names"]) and names != form["names"]:
+        return "its columns have other names, or another order"
+    if verify and cells_digest(table.rows) != form["cells"]:
+        return "some cell, or the order of the rows, differs"
+    if verify and codes_digest(table.encoded) != form["encoded"]:
         raise CheckpointError("H is not the checkpoint's class: it reads or predicts X otherwise")
-    else:
-        return
-    raise CheckpointError(f"X is not the checkpoint's table: {why}")
+    return None
 
 
-def _check_ids(table: PoolTable) -> None:
-    """Refuse a table whose own column or index has the stored ids on other rows."""
+def _misplaced_id(table: PoolTable) -> str | None:
+    """Whether the table's own column or index has the stored ids on other rows."""
     ids, whole = table.ids, table.whole
     if ids.values is None:
-        return
-    place = None if ids.column is None else column_of(whole, ids.column)
-    stored = ids.values.tolist()
+        return None
+    stored, place = (
+        ids.values.tolist(),
+        None if ids.column is None else column_of(whole, ids.column),
+    )
     if place is not None:
         for row, (id, cell) in enumerate(zip(stored, whole.columns()[place].cells(), strict=True)):
-            if id != cell and row not in ids.matcher.find(cell, intact=True):
-                raise CheckpointError(
-                    f"X is not the checkpoint's table: position {row} had the id {id!r}, and its "
-                    f"{ids.column!r} is now {plain(cell)!r}"
-                )
-    elif ids.column is None and not isinstance(stored[0], int):
-        # No column is known to hold them, but one with just these ids must have their order.
+            if is_missing(cell) or (id != cell and row not in ids.matcher.find(cell, intact=True)):
+                return f"position {row} had the id {id!r}, and now has {plain(cell)!r}"
+    elif ids.column is None and (ids.look_like_positions or not isinstance(stored[0], int)):
+        # No column is known to hold them, but if any has just these ids, one must have their order.
         columns: list[Any] = [column.cells() for column in whole.columns() if whole.names]
-        for cells in columns + [ids.index] * (ids.index is not None):
-            listed = cells.tolist() if ids.matcher.find(cells[0]) else stored
-            if listed != stored and set(map(repr, listed)) == set(map(repr, stored)):
-                raise CheckpointError(
-                    "X is not the checkpoint's table: it has the stored ids in another order"
-                )
+        columns += [] if ids.index is None else [ids.index]
+        listed = [cells.tolist() for cells in columns if ids.matcher.find(cells[0])]
+        alike = [each for each in listed if set(map(repr, each)) == set(map(repr, stored))]
+        if alike and stored not in alike:
+            return "it has the stored ids in another order"
+    return None
 
 
 def _guide(saved: Mapping[str, Any], given: Any, verify: bool, is_list: bool) -> Any:
@@ -127,61 +126,94 @@ def _guide(saved: Mapping[str, Any], given: Any, verify: bool, is_list: bool) ->
     return guide
 
 
-def _hints(saved: Mapping[str, Any], table: PoolTable, given: Any, verify: bool) -> Hints | None:
+def _hints(saved: Mapping[str, Any], table: PoolTable, given: "Given") -> Hints | None:
     """A job that had none may gain some, since no proof or interval rests on them."""
-    hints, digest = Hints.of(table, given), saved.get("hints")
+    hints, digest, verify = Hints.of(table, given.hints), saved.get("hints"), given.verify
     if verify and digest is not None and hints is None:
         raise CheckpointError(
             "the job has hints, which a checkpoint does not store: pass them again, as "
             "load(path, X, hints=...)"
         )
-    if verify and digest is not None and hints is not None and hints.digest != digest:
+    if verify and digest and hints and not given.update and hints.digest != digest:
         raise CheckpointError("hints are not the checkpoint's; verify=False takes them anyway")
     return hints
 
 
-def load_job(
-    where: str | os.PathLike[str],
-    X: Any,
-    H: HypothesisClass | None,
-    guide: Any,
-    hints: Any,
-    verify: bool,
-    progress: bool,
-) -> tuple[Job, PoolFiles]:
+class Given(NamedTuple):
+    """The arguments of `PoolLearner.load`."""
+
+    X: Any
+    H: HypothesisClass | None
+    guide: Any
+    hints: Any
+    ids: Any
+    update: bool
+    verify: bool
+    progress: bool
+
+
+def _same_table(H: HypothesisClass, given: Given, saved: Any, before: Before) -> PoolTable:
+    if given.ids is not None:
+        raise ValueError(
+            "the checkpoint has its ids: ids= is for a changed table, with update=True"
+        )
+    try:
+        table = PoolTable(H, given.X, None)
+    except ClassTooLargeError:
+        raise
+    except ValueError as error:
+        raise CheckpointError(f"X is not the checkpoint's table: {error}") from error
+    table.ids = RowIds(len(table), before.ids, before.column, table.ids.index)
+    why = _difference(saved, table, given.verify) or (given.verify and _misplaced_id(table))
+    if why:
+        advice = "; update=True carries the labels over by id" * (before.ids is not None)
+        raise CheckpointError(f"X is not the checkpoint's table: {why}{advice}")
+    return table
+
+
+def load_job(where: str | os.PathLike[str], given: Given) -> tuple[Job, PoolFiles]:
     """Read a checkpoint and replay its journal."""
-    parts.check_given(H)
-    stored = read_job(where, verify)
+    parts.check_given(given.H)
+    stored, verify = read_job(where, given.verify), given.verify
     if stored.document.get("kind") != "pool":
         raise CheckpointError(f"{stored.path} holds a stream: open it with ActiveLearner.load")
     with interpreting(stored.path):
         form: Any = format_4.Checkpoint if stored.format == 4 else Checkpoint
         saved = checked(stored.document, form)
-        H = parts.rebuild_class(saved["class"], H, verify)
-        codec = parts.codec_for(H)
-        ids, column = codec.read(saved["ids"]), codec.read(saved.get("id_column"))
-        if ids is not None and ids.shape != (saved["table"]["rows"],):
+        H = parts.rebuild_class(saved["class"], given.H, verify)
+        codec, digests = parts.codec_for(H), (saved["table"][each] for each in ("cells", "encoded"))
+        before = Before(codec.read(saved["ids"]), codec.read(saved.get("id_column")), *digests)
+        if before.ids is not None and before.ids.shape != (saved["table"]["rows"],):
             raise ValueError("there is not one id for each row")
-    try:
-        table = PoolTable(H, X, None)
-    except ClassTooLargeError:
-        raise
-    except ValueError as error:
-        raise CheckpointError(f"X is not the checkpoint's table: {error}") from error
-    guide = _guide(saved, guide, verify, table.is_list)
-    _check_table(saved, table, verify)
-    table.ids = RowIds(len(table), ids, column, table.ids.index)
-    given = _hints(saved, table, hints, verify)
-    with interpreting(stored.path):
-        if verify:
-            _check_ids(table)
         costs = codec.read(saved["costs"])
-        ledger = _ledger(saved, table, costs, codec)
-        replay(_journal(stored, codec, ledger, verify), ledger, table)
-        settings = Settings(saved["seed"], guide, costs, saved["confidence"], progress)
-        job = _checked_job(table, settings, ledger, given)
+
+    def replayed(table: PoolTable) -> Ledger:
+        with interpreting(stored.path):
+            ledger = _ledger(saved, table, costs, codec)
+            replay(_journal(stored, codec, ledger, verify), ledger, table)
+            return ledger
+
+    if given.update:
+        table = new_table(H, given.X, given.ids, before)
+    else:
+        table = _same_table(H, given, saved, before)
+    guide = _guide(saved, given.guide, verify, table.is_list)
+    hints = _hints(saved, table, given)
+    if not given.update:
+        ledger = replayed(table)
+    elif (order := only_reordered(table, before)) is not None:
+        ledger = reordered(replayed(table.taken(order, before.ids)), order)
+    else:
+        with interpreting(stored.path):
+            record, aims = stored_record(stored, codec), stored_aims(stored)
+        ledger = restarted(table, record, aims)
+    with interpreting(stored.path):
+        settings = Settings(saved["seed"], guide, costs, saved["confidence"], given.progress)
+        job = _checked_job(table, settings, ledger, hints)
     files = PoolFiles(job, saved.get("source"))
     files.keeper.resume(stored)
+    if given.update or (hints and hints.digest) != saved.get("hints"):
+        files.outdate()
     return job, files
 
 

@@ -231,7 +231,7 @@ def test_small_classes_on_a_grid_are_certified(kind):
     assert pool.leaderboard()["name"].iloc[0] == str(pool.hypothesis)
 
 
-def test_a_large_class_is_refused():
+def test_a_large_class_has_no_leaderboard():
     X = np.random.default_rng(0).random((100, 10))
     with pytest.raises(ClassTooLargeError, match="at most 20,000 members"):
-        PoolLearner(Trees(Grid.from_data(X, 16), [0, 1]), X, tolerance=0.01)
+        PoolLearner(Trees(Grid.from_data(X, 16), [0, 1]), X, tolerance=0.01).leaderboard()

@@ -100,7 +100,7 @@ def bets(standings: Standings, scores: FloatArray) -> tuple[dict[str, Any], floa
     placed = sizes > 0
     found = {"rivals": rivals[placed], "sizes": sizes[placed], "masses": mass[placed]}
     growth = (sizes * (needed - forecast) - sizes**2 * spread / 2).clip(min=1e-12)
-    wealth = standings.certificate.peaks_at_tolerance[rivals].clip(min=0.75)
+    wealth = standings.certificate.peaks_at_tolerance[rivals].clip(0.75, 1 / (1 - claim.confidence))
     deficits = -np.log((1 - claim.confidence) * wealth) * ~standings.certificate.beaten[rivals]
     # The draws of each row, were it replaced, say how many of the rows will be drawn.
     draws = (deficits / growth).max(initial=0) * scores

@@ -119,7 +119,8 @@ class Prove(Aim):
         """The latest milestone of this proof that no correction has outdated."""
         for round in reversed(self.ledger.rounds[self.ledger.revised :]):
             if round.milestone and self._is_ours(round.milestone.judge):
-                return round.milestone
+                found: Milestone = round.milestone
+                return found
         return None
 
     def _regret(self, rule: AnyArray) -> float:

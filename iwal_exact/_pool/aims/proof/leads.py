@@ -49,7 +49,7 @@ class Leads:
         leads = (
             of(true, self.rule[rows, None]) - of(true, self.others[rows])
         ) / self._costs.largest
-        return np.where(labels[:, None] >= 0, leads, self.highs[rows])
+        return np.asarray(np.where(labels[:, None] >= 0, leads, self.highs[rows]))
 
     def worst(self, rows: IntArray, labels: Codes) -> FloatArray:
         """The most that each can be, given the labels of some rows."""

@@ -20,7 +20,7 @@ from .outlook import Outlook
 from .wealth import baseline_codes
 
 _EFFICIENCY = 0.6
-_PRICES = (0.08, 0.25, 0.7, 1.1, 1.5)  # from the highest scores to the lowest
+_PRICES = (0.12, 0.35, 0.75, 1.05, 1.23)  # from the highest scores to the lowest
 # In log wealth: the surplus that is aimed for, and the range in which gaps are worth finding.
 _SURPLUS, _CLEAR, _HOPELESS = 1.5, 3.0, 20.0
 _SPARE_RATE = 1.15

@@ -1,0 +1,151 @@
+"""Carrying a job over to a table that has gained, lost, changed or reordered rows."""
+
+import warnings
+from collections.abc import Hashable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hypothesis_classes import Candidates, HypothesisClass
+from hypothesis_classes._data import collected
+from hypothesis_classes._driver import ClassInterface
+from hypothesis_classes._support import AnyArray, IntArray
+
+from ..digests import cells_digest, codes_digest
+from ..draws import held
+from ..guides.hints import Hints
+from ..job import Job, first_aim
+from ..ledger import PENDING, AimRecord, Answers, Change, Ledger
+from ..people.answers import Checker
+from ..table import PoolTable
+from .labels import Record
+
+
+class Before(NamedTuple):
+    """What is known of the old table: its ids, their column, and its two digests."""
+
+    ids: AnyArray | None
+    column: Hashable | None
+    cells: str
+    encoded: str
+
+
+def new_table(H: HypothesisClass, X: Any, ids: Any, before: Before) -> PoolTable:
+    """The changed table, with its ids."""
+    if before.ids is None:
+        raise ValueError(
+            "the job has no ids, so its labels cannot follow their rows: make a pool with ids= on "
+            "the new table, and give it the labels with add_labels"
+        )
+    if ids is None and before.column is None:
+        raise ValueError("the job's ids are not a column of X, so give the new table's as ids=")
+    X, ids = collected(X), before.column if ids is None else ids
+    try:
+        table = PoolTable(H, X, ids)
+    except ValueError:
+        if not (isinstance(H, Candidates) and H.open_ended):
+            raise
+        answers = ClassInterface(H).layout.read(X).as_table()  # new rows have new answers
+        table = PoolTable(Candidates.from_predictions(answers), X, ids)
+    table.check_size()
+    return table
+
+
+def places_in(table: PoolTable, ids: Any) -> IntArray:
+    """The row of the table that has each id, or −1."""
+    matcher, places = table.ids.matcher, []
+    for id in ids:
+        found = matcher.find(id, intact=True)
+        places.append(matcher.index(id, "id", intact=True) if found else -1)
+    if len(set(kept := [place for place in places if place >= 0])) < len(kept):
+        raise ValueError(
+            "some of the job's ids differ only in spelling, and X has just one of them"
+        )
+    return np.array(places, np.int64)
+
+
+def only_reordered(table: PoolTable, before: Before) -> IntArray | None:
+    """Where each old row now is, if the table has just the same rows."""
+    assert before.ids is not None
+    if len(before.ids) != len(table) or (order := places_in(table, before.ids)).min() < 0:
+        return None
+    same = cells_digest(table.rows.take(order)) == before.cells
+    return order if same and codes_digest(table.encoded[order]) == before.encoded else None
+
+
+def reordered(ledger: Ledger, order: IntArray) -> Ledger:
+    """The same ledger, where each row has moved to its place in `order`."""
+    source, new = np.argsort(order), Ledger(len(order))
+
+    def moved(array: Any) -> Any:
+        return None if array is None else array[source]
+
+    for aim, round, draw, answers in ledger.changes():
+        if round is not None:
+            then = round.milestone
+            round = round._replace(
+                scores=moved(round.scores),
+                forecast=moved(round.forecast),
+                milestone=then and then._replace(predictions=moved(then.predictions)),
+                row_notes={name: moved(array) for name, array in round.row_notes.items()},
+            )
+        if answers is not None:
+            texts = {int(order[row]): text for row, text in answers.texts.items()}
+            answers = Answers(order[answers.rows], answers.labels, texts)
+        aim = aim and aim._replace(model=moved(aim.model))
+        new.apply(Change(aim, round, draw and draw._replace(rows=order[draw.rows]), answers))
+    new.revised, new.absent, new.old_history = ledger.revised, ledger.absent, ledger.old_history
+    return new
+
+
+def restarted(table: PoolTable, record: Record, aims: list[AimRecord]) -> Ledger:
+    """A ledger that holds a job's labels, and whose draws start again."""
+    ledger, places = Ledger(len(table)), places_in(table, record.labels)
+    if len(places) and places.max() < 0:
+        raise ValueError(
+            f"X has none of the ids that have labels, such as {next(iter(record.labels))!r}"
+        )
+    own = [aim for aim in aims if aim.model is None][-1]
+    ledger.apply(Change(aim=first_aim(table, own.settings["tolerance"])))
+    checker = Checker(table, ledger, "add_labels")
+    for row, (id, label) in zip(places.tolist(), record.labels.items(), strict=True):
+        if row < 0:
+            ledger.absent[id] = label
+        else:
+            checker.take(row, label)
+    told, waiting = checker.finish(may_refuse_format=False), places_in(table, record.waiting)
+    states = np.array(list(record.waiting.values()), np.int32)[waiting >= 0]
+    rows = np.append(told.rows, waiting[waiting >= 0])
+    answers = Answers(rows, np.append(told.labels, states), told.texts)
+    ledger.apply(held(ledger, rows, False, 0)._replace(answers=answers))
+    notes = [f"{ledger.n_labels:,} labels were carried over to the changed table"]
+    if ledger.absent:
+        notes.append(f"{len(ledger.absent):,} of rows that it lacks stay in pool.labels")
+    if lost := sum(
+        at < 0 and state == PENDING
+        for at, state in zip(waiting, record.waiting.values(), strict=True)
+    ):
+        notes.append(f"{lost:,} pending rows are gone")
+    notes.append("any proof and the estimates start again, as the draws were from other rows")
+    if aims[-1].model is not None:
+        notes.append(f"call {aims[-1].kind} again, since its model was frozen on the old rows")
+    warnings.warn("; ".join(notes), stacklevel=5)
+    return ledger
+
+
+def update(job: Job, record: Record, X: Any, ids: Any, hints: Any) -> None:
+    """Move a job to a changed table."""
+    if job.is_running:
+        raise RuntimeError("the table cannot change while run is labelling it")
+    if job.hints is not None and hints is None:
+        raise ValueError("the job has hints, so give those of the new table as hints=")
+    old = job.table
+    before = Before(
+        old.ids.values, old.ids.column, cells_digest(old.rows), codes_digest(old.encoded)
+    )
+    table = new_table(old.H, X, ids, before)
+    given, order = Hints.of(table, hints), only_reordered(table, before)
+    if order is None:
+        job.reset(table, restarted(table, record, job.ledger.aims), given)
+    else:
+        job.reset(table, reordered(job.ledger, order), given)
