@@ -99,8 +99,14 @@ class Keys:
         self._values = list(values)
 
     @cached_property
-    def _texts(self) -> set[str]:
-        return set(map(str, self._values))
+    def _texts(self) -> dict[str, Any]:
+        return dict(zip(map(str, self._values), self._values, strict=True))
+
+    def check(self, what: str) -> None:
+        """Refuse values that would be written alike, as 1 and "1" would."""
+        for value in self._values if len(self._texts) < len(self._values) else ():
+            if (other := self._texts[str(value)]) is not value:
+                raise ValueError(f"a sheet could not tell the {what} {value!r} and {other!r} apart")
 
     def cell(self, value: Any, in_csv: bool) -> str | int:
         """How one of the values is written."""
@@ -129,6 +135,8 @@ class Keys:
             return cell
         if not re.search("['’␀-␡\ufffd]", cell) and len(cell) < _LONGEST_TEXT // 2:
             return cell
+        if (bare := cell.lstrip("'")) in self._texts and self.cell(self._texts[bare], True) == cell:
+            return self._texts[bare]  # the usual case, without a look at every value
         values, matcher = self._altered
         if len(found := matcher.find(cell)) == 1:
             return values[found[0]]

@@ -1,7 +1,7 @@
 """One column's text, read as numbers, dates or categories."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -38,10 +38,16 @@ class TextColumn:
         as_written: bool,
         remedies: Sequence[str],
     ) -> None:
+        import pandas as pd
+
         self.name, self.as_written, self._remedies = name, as_written, remedies
         self._table, self._settings = table, settings
-        self._cells = list(map(clean, table.cells(name)))
-        self.counts, self._missing = Counter(filter(None, self._cells)), Counter[str]()
+        self._codes, cells = pd.factorize(np.array(table.cells(name), object))
+        self._distinct = list(map(clean, cells))  # in the order of their first rows
+        self.counts, self._missing = Counter[str](), Counter[str]()
+        for word, count in zip(self._distinct, np.bincount(self._codes).tolist(), strict=True):
+            self.counts[word] = self.counts.get(word, 0) + count
+        del self.counts[""]
         given, kept = set(map(folded, settings.missing)), set(map(folded, settings.not_missing))
         # No usual word for missing ends in a digit, so most numbers need not be folded.
         keys = {word: folded(word) for word in self.counts if given or not word[-1].isdigit()}
@@ -59,13 +65,16 @@ class TextColumn:
     def _drop(self, words: list[str]) -> None:
         self._missing.update({word: self.counts.pop(word) for word in words})
 
+    def _first_row(self, word: str) -> int:
+        return int(np.argmax(self._codes == self._distinct.index(word)))
+
     def note(self, text: str) -> None:
         """Report an assumption about this column."""
         self._table.notes.append(f"column {shown(self.name)}: {text}")
 
     def error(self, word: str, problem: str) -> CsvError:
         """An error that points to the first cell with this word."""
-        line = self._table.lines[self._cells.index(word)]
+        line = self._table.lines[self._first_row(word)]
         return CsvError(f"line {line} has {shown(word)} in column {shown(self.name)}, {problem}")
 
     def per_row(self, values: AnyArray, missing: Any) -> AnyArray:
@@ -75,8 +84,8 @@ class TextColumn:
         if self._missing:
             rows = counted(self._missing.total(), "row")
             self.note(f"read {listed(self._missing)} as missing in {rows} (see --not-missing)")
-        codes = pd.Index(self.words, dtype="O").get_indexer(pd.Index(self._cells, dtype="O"))
-        return np.asarray(np.append(values, np.array([missing], values.dtype))[codes])
+        codes = pd.Index(self.words, dtype="O").get_indexer(pd.Index(self._distinct, dtype="O"))
+        return np.asarray(np.append(values, np.array([missing], values.dtype))[codes][self._codes])
 
     def _mostly(self, fits: BoolArray) -> bool:
         """Whether the words that fit are the rule, and the others strays."""
@@ -85,7 +94,7 @@ class TextColumn:
 
     def _refuse_strays(self, strays: BoolArray, kind: str) -> None:
         if words := [self.words[i] for i in np.flatnonzero(strays)]:
-            row, others = self._cells.index(words[0]), sum(self.counts[w] for w in words) - 1
+            row, others = self._first_row(words[0]), sum(self.counts[w] for w in words) - 1
             advice = {flag: option(flag, self.name) for flag in self._remedies}
             advice["--missing"] = option("--missing", words[0])
             advice["--skip-lines"] = skip_option(
@@ -169,16 +178,17 @@ class TextColumn:
             self.note("took times without a zone as UTC")
         return by_order[orders[0]]
 
-    def categories(self) -> AnyArray:
-        """Each word in its commonest spelling, case and a final full stop apart."""
+    def categories(self, known: Collection[str] = ()) -> AnyArray:
+        """Each word in its `known` or commonest spelling, case and a final full stop apart."""
         if self.as_written:
             return object_array(self.words)
-        keys = {word: folded(word).removesuffix(".") for word in self.words}
+        keys = {word: folded(word).removesuffix(".") for word in [*self.words, *known]}
         if set(keys.values()) <= {"true", "false"}:
-            return object_array(list(keys.values()))
+            return object_array([keys[word] for word in self.words])
         # Shorter words often differ by case on purpose, as the genotypes Aa and aa do.
         keys = {w: k if len(w.rstrip(".")) > 2 or k in ("no", "ok") else w for w, k in keys.items()}
         commonest = {keys[w]: w for w in sorted(self.words, key=lambda w: (self.counts[w], w))}
+        commonest |= {keys[word]: word for word in known}
         if changed := [word for word in self.words if commonest[keys[word]] != word]:
             more = f", and merged {counted(len(changed) - 1, 'more spelling')}" * (len(changed) > 1)
             both = f"{shown(changed[0])} as {shown(commonest[keys[changed[0]]])}"

@@ -118,6 +118,13 @@ class TextTable:
         """The cells of one of the `names`."""
         return self._columns[name].split("\0")[: len(self.lines)]
 
+    def beside(self, name: str, labels: list[str], ids: list[str]) -> "TextTable":
+        """A sheet of ids and labels, whose errors point to the rows and that column of this one."""
+        rows = map(_Row, self.lines, self.last_lines, map(list, zip(ids, labels, strict=True)))
+        sheet = TextTable(["id", "label"], rows, self.separator, [])
+        sheet.header["label"] = "label", self.header[name][1]
+        return sheet
+
     def matching(self, name: str) -> list[str]:
         """The `names` that a typed name may mean."""
         return [self.names[j] for j in Matcher(self.names).find(name)]
@@ -138,7 +145,6 @@ class TextTable:
 
 def _separator(lines: list[str], wanted: set[str]) -> str:
     """CleverCSV's choice, among the separators that set the wanted names apart if any does."""
-    from clevercsv import Detector
 
     def sets_apart(separator: str) -> bool:
         rows = (line.replace('"', "").split(separator) for line in head if separator in line)
@@ -146,6 +152,10 @@ def _separator(lines: list[str], wanted: set[str]) -> str:
 
     head = list(itertools.islice(filter(str.strip, lines), _ROWS_EXAMINED))
     options = list(filter(sets_apart, "\t;,|")) or [*"\t;,|", *filter(sets_apart, " ")]
+    if len(options) == 1:  # which saves a slow import
+        return options[0]
+    from clevercsv import Detector
+
     dialect = Detector().detect("".join(head)[:_CHARACTERS_EXAMINED], options)
     return (dialect and dialect.delimiter) or options[0]
 

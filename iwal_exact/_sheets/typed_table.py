@@ -3,7 +3,7 @@
 import functools
 import re
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import numpy as np
 
@@ -24,6 +24,8 @@ _FEWEST_IDS = 20
 # What R, pandas, Arrow and polars call the names of the rows: never a feature, whatever they hold.
 _ROW_NAMES = re.compile(r"\.?row[ _.]?names?|__index_level_\d+__", re.IGNORECASE)
 _CODE = re.compile(r"0\d+|\d{16,}")
+
+Form: TypeAlias = Literal["numbers", "dates"] | list[str]  # or the categories
 
 
 class TypedTable:
@@ -113,6 +115,23 @@ class TypedTable:
         if not columns:
             raise CsvError("; ".join(["no column is left to learn from", *notes]))
         return pd.DataFrame(columns)
+
+    def forms(self, exclude: Iterable[str]) -> dict[str, Form]:
+        """How each of the `features` is read."""
+        kinds: dict[str, Form] = {"f": "numbers", "M": "dates"}
+        return {
+            str(name): kinds.get(column.dtype.kind) or sorted(column.dropna().unique())
+            for name, column in self.features(exclude).items()
+        }
+
+    def recall(self, name: str, form: Form) -> AnyArray:
+        """A feature in the form that it had before, even if its cells now suggest another."""
+        column = self._column(name, "--missing", "--skip-lines")
+        if form == "numbers":
+            return column.per_row(column.numbers(self._marks), np.nan)
+        if form == "dates":
+            return column.per_row(column.dates(), "NaT")
+        return column.per_row(column.categories(form), None)
 
     def _feature(self, column: TextColumn) -> AnyArray:
         name, n_words, note = shown(column.name), len(column.words), self.text.notes.append

@@ -14,7 +14,7 @@ from .settings import CsvError, require_within
 from .text import MOST_BYTES
 
 _TEXT_FORMAT = "@"
-_NARROWEST, _WIDEST, _TALLEST = 8, 60, 12  # in characters, and lines
+_NARROWEST, _WIDEST, _TALLEST = 8, 60, 27  # in characters, and lines
 _LINE_HEIGHT = 15
 _ESCAPE = re.compile(r"_(?=x[0-9A-Fa-f]{4}_)")  # Excel reads _x0041_ as the letter A
 
@@ -54,13 +54,13 @@ def workbook_sheet(rows: Sequence[Sequence[Cell]], choices: Sequence[Cell]) -> b
     book = Workbook()
     sheet = book.active
     sheet.title, sheet.freeze_panes = "batch", "B2"
-    wrapped = Alignment(vertical="top", wrap_text=True)
+    wrapped, line = Alignment("left", "top", wrap_text=True), Border(bottom=Side("thin", "D9D9D9"))
     for n, row in enumerate(rows, 1):
         for column, value in enumerate(row, 1):
-            _put(sheet, n, column, value).alignment = wrapped
+            cell = _put(sheet, n, column, value)
+            cell.alignment, cell.border = wrapped, line
         lines = max(sum(math.ceil(k / _WIDEST) or 1 for k in _lengths(value)) for value in row)
-        if lines > _TALLEST:  # others are fitted by the spreadsheet
-            sheet.row_dimensions[n].height = _TALLEST * _LINE_HEIGHT
+        sheet.row_dimensions[n].height = min(lines, _TALLEST) * _LINE_HEIGHT
     columns = [list(column) for column in zip(*rows, strict=True)]
     columns[-1] += choices or [" " * (_WIDEST // 2)]
     bold, grey = Font(name="Calibri", size=11, bold=True), PatternFill("solid", fgColor="E7E6E6")
@@ -70,9 +70,9 @@ def workbook_sheet(rows: Sequence[Sequence[Cell]], choices: Sequence[Cell]) -> b
         width = min(max(longest, _NARROWEST), _WIDEST) + 4  # with room for the filter's button
         sheet.column_dimensions[head.column_letter].width = width
     last = sheet.cell(1, len(columns)).column_letter
-    yellow, line = PatternFill("solid", fgColor="FFF9E5"), Border(bottom=Side("thin", "D9D9D9"))
+    yellow = PatternFill("solid", fgColor="FFF9E5")
     for cell in sheet[last][1:]:
-        cell.number_format, cell.fill, cell.border = _TEXT_FORMAT, yellow, line
+        cell.number_format, cell.fill = _TEXT_FORMAT, yellow
     sheet.auto_filter.ref = sheet.dimensions  # so that sorting moves whole rows
     sheet.print_title_rows, sheet.page_setup.orientation = "1:1", "landscape"
     sheet.sheet_properties.pageSetUpPr.fitToPage, sheet.page_setup.fitToHeight = True, 0

@@ -28,7 +28,7 @@ def _joined(rows: Iterable[Iterable[Any]]) -> str:
 
 def csv_text(frame: "pd.DataFrame") -> str:
     """A table as CSV, with an apostrophe before any text that could run as a formula."""
-    rows = frame.columns, *frame.itertuples(index=False, name=None)
+    rows = [tuple(frame.columns), *frame.itertuples(index=False, name=None)]
     return _joined(map(_cell, row) for row in rows)
 
 

@@ -318,6 +318,13 @@ def test_any_text_is_read_or_refused(tmp_path_factory, pieces):
             continue
 
 
+@pytest.mark.parametrize("text", ["a\n```\nb\n```", "Dear all\nred, green, blue\nthanks"])
+def test_a_cell_of_several_lines_is_kept_whole(text, tmp_path):
+    frame = pd.DataFrame({"n": [1, 2], "text": [text, "x"], "label": "a"})
+    frame.to_csv(tmp_path / "t.csv", index=False)
+    assert read_table(tmp_path / "t.csv", ["label"], CsvSettings()).cells("text") == [text, "x"]
+
+
 def test_written_text_cannot_run_as_a_formula(tmp_path):
     texts = ["=1+1", "+1", "-1+1", "@A1", " \t=1", "＝1", "a;=1", "a=b", None]
     write_csv(tmp_path / "out.csv", pd.DataFrame({"=name": texts, "n": -0.1}))

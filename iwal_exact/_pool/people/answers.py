@@ -68,7 +68,8 @@ class Checker:
             if row >= 0:
                 self.take(row, cell)
         if self._faults and not by_id and self._ids.look_like_positions:
-            self._faults[-1] += "\n  The rows were taken as positions; for ids pass by_id=True."
+            last = min(len(self._faults), _MOST_FAULTS_SHOWN) - 1
+            self._faults[last] += "\n  The rows were taken as positions; for ids pass by_id=True."
         return self.finish()
 
     def _is_one_id(self, rows: Any) -> bool:
@@ -169,7 +170,7 @@ class Checker:
         if count := len(self._faults):
             head = f"{count:,} bad answer{'s' * (count > 1)}, so none was taken:"
             more = [f"and {count - _MOST_FAULTS_SHOWN:,} more"] * (count > _MOST_FAULTS_SHOWN)
-            shown = self._faults[-_MOST_FAULTS_SHOWN:]
+            shown = self._faults[:_MOST_FAULTS_SHOWN]
             raise ValueError("\n  ".join([head, *shown, *more]))
         ledger = self._ledger
         new = {

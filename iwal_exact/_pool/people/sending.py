@@ -26,7 +26,9 @@ def check_target(
     overwrite: bool,
     settings: CsvSettings = IN_PYTHON,
 ) -> None:
-    """Refuse a name that is not a sheet's, or a file whose loss could cost someone's work."""
+    """Refuse a sheet that could not come back, or whose writing could erase someone's work."""
+    id_keys(table).check("ids")
+    Keys(table.H.classes).check("classes")
     target = Path(path)
     if target.suffix.lower() not in (".csv", ".xlsx"):
         raise ValueError(f"a sheet's name must end in .csv or .xlsx; got {str(path)!r}")

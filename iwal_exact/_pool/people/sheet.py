@@ -186,10 +186,12 @@ class _Sheet(Checker):
 
     def _refuse_other_columns(self) -> None:
         """Two tables may well share their ids, and then only the columns tell them apart."""
-        terms = self._terms
-        if terms.id or terms.label or terms.held or any(True for _ in self._shared_columns()):
+        terms, known = self._terms, table_names(self._table)
+        shared = {place: known[own] for place, own in self._shared_columns()}
+        if terms.id or terms.label or terms.held or {*shared.values()} - {self._ids.column}:
             return
-        between = {at: self._columns[at].cells() for at in range(self._id_at + 1, self._label_at)}
+        places = (at for at in range(self._id_at + 1, self._label_at) if at not in shared)
+        between = {at: self._columns[at].cells() for at in places}
         names = [
             str(self._names[at])
             for at, cells in between.items()
@@ -247,7 +249,7 @@ class _Sheet(Checker):
         if len(self.filled) and not self.filled.any():
             name = self._names[self._label_at]
             message = f"the sheet's column {name!r} is blank, so nothing was told"
-            warnings.warn(message, stacklevel=6)
+            warnings.warn(message, stacklevel=7 if self._text else 6)
         lines, rows = self._lines()
         self._refuse_own_labels(lines, rows)
         self._check_cells(lines, rows)

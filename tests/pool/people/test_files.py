@@ -261,6 +261,26 @@ def test_a_sheet_from_another_job_is_refused(name):
     assert other.labels.to_dict() == labels
 
 
+def test_shared_ids_do_not_make_two_tables_one():
+    tables = [pd.DataFrame({"case": range(9), name: range(9)}) for name in "xy"]
+    ours, theirs = (
+        PoolLearner(Stumps(Grid.from_data(t.iloc[:, 1:]), ["no", "yes"]), t, ids="case", seed=0)
+        for t in tables
+    )
+    ours.ask(9)
+    theirs.ask(9).write("batch.csv")
+    fill("batch.csv", ["no"] * 9)
+    with pytest.raises(ValueError, match="another job's sheet: it has 'y'"):
+        ours.tell_file("batch.csv")
+    ours.tell_file("batch.csv", id="id")
+    assert ours.n_labels == 9
+
+
+def test_ids_that_print_alike_are_not_sent():
+    with pytest.raises(ValueError, match="the ids 1 and '1' apart"):
+        plain_pool([1, "1", 2]).ask(1).write("batch.csv")
+
+
 def test_a_label_is_replaced_only_on_request():
     pool, rows, labels = sent("batch.csv")
     pool.tell_file("batch.csv")
