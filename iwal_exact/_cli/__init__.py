@@ -5,6 +5,8 @@ its docstring is its help, and `execute` returns the exit status, or None for su
 """
 
 import argparse
+import atexit
+import gc
 import importlib
 import importlib.metadata
 import io
@@ -19,9 +21,11 @@ from hypothesis_classes import UnprovenError
 
 from .output import note, tell_user
 
-COMMANDS = ("demo", "run", "audit")
+_JOB = ("start", "ask", "tell", "status", "export", "update")
+COMMANDS = (*(f"job.{name}" for name in _JOB), "demo", "run", "audit")
 
 _FAILED, _MISUSED, _INTERRUPTED, _PIPE_CLOSED = 1, 2, 130, 141
+_OBJECTS_PER_COLLECTION = 100_000
 
 
 class _Parser(argparse.ArgumentParser):
@@ -51,7 +55,9 @@ def _parser() -> argparse.ArgumentParser:
     for name in COMMANDS:
         module = importlib.import_module(f"{__name__}.{name}")
         summary = (module.__doc__ or "").partition("\n")[0]
-        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        command = commands.add_parser(
+            name.rpartition(".")[2], help=summary, description=summary, allow_abbrev=False
+        )
         module.add_arguments(command)
         command.set_defaults(execute=module.execute)
     return parser
@@ -64,7 +70,7 @@ def _explain(error: Exception) -> str:
         return "out of memory: use fewer rows, fewer --bins or a smaller class"
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
-    return str(error)
+    return re.sub(r"(?<= )classes=", "--classes", str(error))
 
 
 def _show_warning(message: Warning | str, *_where: Any, **_more: Any) -> None:
@@ -81,6 +87,10 @@ def _drop_unwritable_output() -> None:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
+    if argv is None:  # the process is ours, and most of its objects are modules that never die
+        gc.freeze()
+        gc.set_threshold(_OBJECTS_PER_COLLECTION)
+        atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
@@ -95,7 +105,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         return _PIPE_CLOSED
     except (ValueError, OverflowError, OSError, ImportError, MemoryError, UnprovenError) as error:
-        tell_user(f"error: {_explain(error)}")
+        first, *details = _explain(error).split("\n  ")  # each bad answer has its own line
+        tell_user(f"error: {first}", *details)
         return _FAILED
     finally:
         _drop_unwritable_output()

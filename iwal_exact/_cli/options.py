@@ -55,6 +55,17 @@ def number_within(low: float, high: float = math.inf) -> Callable[[str], float]:
     return parse
 
 
+def tolerance(text: str) -> float:
+    """An option's type: a number from 0 up."""
+    return 0.0 if re.fullmatch(r"0+\.?0*", text) else number_within(0)(text)
+
+
+def check_tolerance(given: float | None, costs: object) -> None:
+    """Refuse a tolerance that any rule meets, which was surely meant in per cent."""
+    if given is not None and given >= 1 and not costs:
+        raise ValueError("--tolerance is a share of the rows: one point of error is 0.01")
+
+
 def _separator(text: str) -> str:
     separator = _SEPARATOR_NAMES.get(text, text)
     if len(separator) != 1 or separator in '"\r\n':
@@ -81,7 +92,7 @@ def _line_ranges(text: str) -> list[range]:
 
 def add_file_arguments(parser: argparse.ArgumentParser, label_default: str | None = None) -> None:
     """Add FILE, ``--label`` and the options that settle how the file is read."""
-    parser.add_argument("file", metavar="FILE", help="a CSV file, plain or gzip; - for stdin")
+    parser.add_argument("file", metavar="FILE", help="a CSV file or workbook; - for stdin")
     parser.add_argument(
         "--label",
         metavar="COLUMN",
@@ -89,7 +100,28 @@ def add_file_arguments(parser: argparse.ArgumentParser, label_default: str | Non
         default=label_default,
         help="the column of labels" + (f" (default {label_default})" if label_default else ""),
     )
-    add = parser.add_argument_group("reading the file (* may be repeated)").add_argument
+    add_reading_arguments(parser)
+
+
+def add_text_arguments(group: "argparse._ArgumentGroup") -> None:
+    """Add the options that settle how a file is split into cells."""
+    add = group.add_argument
+    add(
+        "--skip-lines",
+        metavar="LINES",
+        type=_line_ranges,
+        action="extend",
+        default=[],
+        help="lines that are no part of the table, such as 1-3,250",
+    )
+    add("--separator", metavar="CHAR", type=_separator, help="one character, tab or space")
+    add("--encoding", metavar="NAME", help="such as utf-8, cp1250 or shift-jis")
+
+
+def add_reading_arguments(parser: argparse.ArgumentParser, choosing: bool = True) -> None:
+    """Add the options that settle how a table is read; with `choosing`, also which columns are."""
+    group = parser.add_argument_group("reading the file (* may be repeated)")
+    add = group.add_argument
     for option, metavar, text in (
         ("--ignore", "COLUMN", "do not learn from this column"),
         ("--keep", "COLUMN", "learn from this column although it looks like an id"),
@@ -97,30 +129,24 @@ def add_file_arguments(parser: argparse.ArgumentParser, label_default: str | Non
         ("--missing", "WORD", "one more spelling of a missing value"),
         ("--not-missing", "WORD", "a real value that looks like a missing one, such as NA"),
     ):
-        add(option, metavar=metavar, action="append", default=[], help=f"* {text}")
-    add(
-        "--skip-lines",
-        metavar="LINES",
-        type=_line_ranges,
-        action="extend",
-        default=[],
-        help="* lines that are no part of the table, such as 1-3,250",
-    )
-    add("--separator", metavar="CHAR", type=_separator, help="one character, tab or space")
+        if choosing or metavar != "COLUMN":
+            add(option, metavar=metavar, action="append", default=[], help=f"* {text}")
     add("--decimal", metavar="{point,comma}", type=_decimal_mark, help="the decimal mark")
     add("--dates", choices=ORDERS, help="the order of day, month and year in 01/02/03")
-    add("--encoding", metavar="NAME", help="such as utf-8, cp1250 or shift-jis")
+    add_text_arguments(group)
+
+
+def reading_settings(args: argparse.Namespace) -> CsvSettings:
+    """Those of the options for reading that the command has."""
+    names = {field.name for field in dataclasses.fields(CsvSettings)} & {*vars(args)}
+    given = _given(args, names)
+    frozen: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in given.items()}
+    return CsvSettings(**frozen)
 
 
 def open_table(args: argparse.Namespace, every_row: bool = False) -> TypedTable:
     """Read the file. Call `report_notes` once its columns have been taken."""
-    given = {
-        field.name: getattr(args, field.name)
-        for field in dataclasses.fields(CsvSettings)
-        if field.name != "in_python"
-    }
-    frozen: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in given.items()}
-    settings = CsvSettings(**frozen)
+    settings = reading_settings(args)
     return TypedTable(read_table(args.file, [args.label], settings), settings, every_row)
 
 
@@ -167,6 +193,12 @@ def add_class_arguments(parser: argparse.ArgumentParser) -> None:
         type=number_within(0),
         help="trees, boxes, rule-lists and scorecards: fail if one solve takes longer",
     )
+
+
+def class_options(args: argparse.Namespace) -> list[str]:
+    """The class's options that were given."""
+    names = ["binning", *_SIZE_OPTIONS, "solver", "time_limit"]
+    return [*["--class"] * bool(args.kind), *map(_flag, _given(args, names))]
 
 
 def chosen_kind(args: argparse.Namespace) -> str:

@@ -1,5 +1,6 @@
 """What commands print and write. Results go to stdout, and everything else to stderr."""
 
+import io
 import json
 import os
 import sys
@@ -38,9 +39,18 @@ def print_json(result: dict[str, Any]) -> None:
     print(json.dumps(json_ready(result), indent=2, allow_nan=False))
 
 
-def tell_user(line: str) -> None:
-    """Print one line on stderr."""
-    print(f"iwal-exact: {printable(line)}", file=sys.stderr)
+def print_data(text: str) -> None:
+    """Print text for another program: unchanged and in UTF-8, unless it goes to a terminal."""
+    if sys.stdout.isatty():
+        return print_text(text.replace("\r\n", "\n").removesuffix("\n"))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", newline="")
+    return print(text, end="")
+
+
+def tell_user(line: str, *details: str) -> None:
+    """Print one line on stderr, and any details below it."""
+    print("\n  ".join(map(printable, [f"iwal-exact: {line}", *details])), file=sys.stderr)
 
 
 def note(line: str) -> None:

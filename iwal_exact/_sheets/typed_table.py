@@ -23,6 +23,7 @@ _MANY_CATEGORIES = 100
 _FEWEST_IDS = 20
 # What R, pandas, Arrow and polars call the names of the rows: never a feature, whatever they hold.
 _ROW_NAMES = re.compile(r"\.?row[ _.]?names?|__index_level_\d+__", re.IGNORECASE)
+_TRUTH = {"false": False, "true": True}
 _CODE = re.compile(r"0\d+|\d{16,}")
 
 Form: TypeAlias = Literal["numbers", "dates"] | list[str]  # or the categories
@@ -131,7 +132,10 @@ class TypedTable:
             return column.per_row(column.numbers(self._marks), np.nan)
         if form == "dates":
             return column.per_row(column.dates(), "NaT")
-        return column.per_row(column.categories(form), None)
+        words = column.categories(form)
+        if {*form} <= {*_TRUTH} and not column.as_written:  # as a database would hold them
+            words = object_array([_TRUTH.get(word, word) for word in words])
+        return column.per_row(words, None)
 
     def _feature(self, column: TextColumn) -> AnyArray:
         name, n_words, note = shown(column.name), len(column.words), self.text.notes.append

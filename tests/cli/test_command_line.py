@@ -1,6 +1,5 @@
 import io
 import itertools
-import json
 import os
 import shlex
 import signal
@@ -16,7 +15,6 @@ import pytest
 from hypothesis_classes import Grid, Stumps, UnprovenError
 from iwal_exact import IWAL, ActiveLearner, Paced, PoolLearner, problems
 from iwal_exact._cli import comparison as _comparison
-from iwal_exact._cli import main
 from iwal_exact._sheets import text as _text
 from iwal_exact.experiments import Table
 
@@ -37,28 +35,6 @@ def run(frame, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     frame.to_csv("table.csv", index=False)
     return ["run", "table.csv", "--label", "LABEL", "--seeds", "1"]
-
-
-@pytest.fixture
-def call(capsys):
-    def call(*arguments):
-        try:
-            status = main(arguments)
-        except SystemExit as stop:
-            status = stop.code
-        return status, *capsys.readouterr()
-
-    return call
-
-
-@pytest.fixture
-def report(call):
-    def report(*arguments):
-        status, out, err = call(*arguments, "--json")
-        assert status == 0, err
-        return json.loads(out, parse_constant=pytest.fail)
-
-    return report
 
 
 @pytest.fixture

@@ -1,0 +1,1 @@
+"""The commands of a labelling job. Each opens a journalled `PoolLearner`, and makes a few calls."""

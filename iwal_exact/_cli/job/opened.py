@@ -1,0 +1,89 @@
+"""A job's files and its table, opened."""
+
+import argparse
+import warnings
+from pathlib import Path
+from typing import NamedTuple
+
+from ..._pool import PoolLearner
+from ..._sheets import CsvError
+from ..._sheets.settings import counted
+from ..._storage import CheckpointError
+from ..._storage.files import interpreting
+from ..._storage.keeper import read_job
+from ..output import show_progress
+from .source import Source, Table, command, read_source
+
+_OTHER_TABLE = "X is not the checkpoint's table"
+
+
+class ChangedTableError(ValueError):
+    """The table is not the one that the job last saw."""
+
+
+class OpenJob(NamedTuple):
+    """What every command after ``start`` works on."""
+
+    path: Path
+    source: Source
+    table: Table
+    pool: PoolLearner
+
+    def store_source(self) -> None:
+        """Write a checkpoint with the source as it now is, unless another command has written."""
+        self.pool._files.source = self.source.stored()
+        self.pool._files.keeper.append(None)
+
+    @property
+    def has_rule(self) -> bool:
+        """Whether the pool's hypothesis rests on anything."""
+        return bool(self.pool.n_labels or self.pool.certified)
+
+    @property
+    def counts(self) -> str:
+        """How far the job has come, in words."""
+        return f"{counted(self.pool.n_labels, 'label')}, {len(self.pool.pending):,} pending"
+
+
+def add_job_argument(parser: argparse.ArgumentParser) -> None:
+    """Add JOB."""
+    parser.add_argument("job", metavar="JOB", type=Path, help="the file that start made")
+
+
+def source_of(job: Path) -> Source:
+    """What a job knows of its table."""
+    with warnings.catch_warnings(action="ignore"):  # loading repeats them
+        stored = read_job(job, verify=True)
+    if not stored.document.get("source"):
+        raise CheckpointError(
+            f"{job} was saved from Python, so it does not say where its table is: open it there"
+        )
+    with interpreting(job):
+        return Source.of(stored.document["source"])
+
+
+def open_with(job: Path, source: Source, path: Path) -> OpenJob:
+    """Open a job on that file, which must hold its table."""
+    try:
+        table = read_source(path, source)
+    except CsvError as error:
+        raise ChangedTableError(f"the job's table has changed: {error}") from None
+    try:
+        pool = PoolLearner.load(job, table.X, progress=show_progress())
+    except CheckpointError as error:
+        if _OTHER_TABLE not in str(error):
+            raise
+        why = str(error).removeprefix(f"{_OTHER_TABLE}: ").partition(";")[0]
+        raise ChangedTableError(f"the job's table has changed: {path}: {why}") from None
+    return OpenJob(job, source, table, pool)
+
+
+def open_job(job: Path) -> OpenJob:
+    """Open a job on its own table."""
+    source = source_of(job)
+    try:
+        return open_with(job, source, source.find(job))
+    except ChangedTableError as error:
+        carry = f", or carry the labels over by id with: {command('update', job)}"
+        advice = "Nothing is lost: put the table back as it was" + carry * (source.id is not None)
+        raise ChangedTableError(f"{error}. {advice}") from None

@@ -1,0 +1,203 @@
+"""Start a labelling job on a table."""
+
+import argparse
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+from hypothesis_classes import Candidates, HypothesisClass
+from hypothesis_classes._data import folded, spelling
+
+from ..._pool import PoolLearner
+from ..._pool.people.sheet import Terms
+from ..._sheets import CsvError, TextTable, TypedTable, read_table
+from ..._sheets.settings import counted, listed, option, shown
+from ..._sheets.text import clean
+from ..costs import add_cost_argument, chosen_costs
+from ..options import (
+    add_class_arguments,
+    add_reading_arguments,
+    build_class,
+    check_tolerance,
+    chosen_kind,
+    class_options,
+    number_within,
+    reading_settings,
+    report_notes,
+    tolerance,
+    whole_number,
+)
+from ..output import check_output, print_text, show_progress
+from .opened import OpenJob
+from .source import Source, Table, command, frame_of, is_label_name
+from .tell import tell_own_column
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the command's options."""
+    add = parser.add_argument
+    add("file", metavar="TABLE", type=Path, help="a CSV file, plain or gzip, or a workbook")
+    add("--job", required=True, type=Path, help="the new job's file; a journal goes beside it")
+    add("--classes", nargs="+", metavar="LABEL", help="every label that a row may have")
+    add("--id", metavar="COLUMN", help="the column of distinct ids (default id, if there is one)")
+    add("--label", metavar="COLUMN", help="a column with labels that you already hold")
+    add("--random", action="store_true", help="those labels are a uniformly random sample")
+    add(
+        "--models",
+        nargs="*",
+        metavar="COLUMN",
+        help="choose among models, whose answers are in these columns (default all the others)",
+    )
+    add(
+        "--tolerance",
+        metavar="ERROR",
+        type=tolerance,
+        help="aim at a proof that no rule is better by more than this, such as 0.01",
+    )
+    add(
+        "--confidence",
+        metavar="P",
+        type=number_within(0, 1),
+        default=0.95,
+        help="of the proof and the intervals (default 0.95)",
+    )
+    add("--seed", metavar="N", type=whole_number(0), help="fixes the draws (default random)")
+    add_cost_argument(parser)
+    add_class_arguments(parser)
+    add_reading_arguments(parser)
+
+
+def _check_arguments(args: argparse.Namespace) -> None:
+    if args.models is None and args.classes is None:
+        raise ValueError("name the labels, as in --classes no yes; or pass --models")
+    if args.models is not None and (given := class_options(args)):
+        raise ValueError(f"--models chooses among the table's columns, so {given[0]} has no use")
+    if args.random and args.label is None:
+        raise ValueError("--random is about labels that you hold, so it needs --label")
+    check_tolerance(args.tolerance, args.costs)
+    if str(args.file) == "-" or (args.file.exists() and not args.file.is_file()):
+        raise ValueError("every command reads the table again, so it must be a file")
+    chosen_kind(args)
+    _check_new(args.job)
+    check_output(str(args.job), "--job")
+
+
+def _check_new(job: Path) -> None:
+    if os.path.lexists(job):
+        raise FileExistsError(
+            f"{job} already exists, and is left as it is: give --job a new name, or if it is "
+            f"this job, go on with: {command('status', job)}"
+        )
+
+
+def _classes(words: list[str] | None) -> list[Any] | None:
+    """The labels as typed; whole numbers if they all are, so that an exported rule gives those."""
+    if words is None:
+        return None
+    labels = list(map(clean, words))
+    if len(labels) < 2 or not all(labels):
+        raise ValueError("--classes takes two or more labels, with spaces between them")
+    first: dict[Any, int] = {}
+    for place, label in enumerate(labels):
+        other = labels[first.setdefault(spelling(label), place)]
+        # A spreadsheet would turn 01 into 1, but it keeps the case of a letter.
+        if first[spelling(label)] != place and (other == label or folded(other) != folded(label)):
+            both = f"{shown(other)} and {shown(label)}"
+            raise ValueError(f"--classes has {both}, which a sheet could not tell apart")
+    whole = all(re.fullmatch(r"0|-?[1-9][0-9]{0,10}", label) for label in labels)
+    return list(map(int, labels)) if whole else labels
+
+
+def _id_column(args: argparse.Namespace, text: TextTable) -> str | None:
+    if args.id is not None:
+        return text.find(args.id, "--id")
+    if len(found := text.matching("id")) == 1:
+        cells = list(map(clean, text.cells(found[0])))
+        if all(cells) and len(set(cells)) == len(cells):
+            text.notes.append(f"took the ids from column {shown(found[0])} (see --id)")
+            return found[0]
+    text.notes.append("without --id, rows are numbered from 0, and the table can never change")
+    return None
+
+
+def _label_columns(args: argparse.Namespace, typed: TypedTable, used: set[Any]) -> list[str]:
+    """The columns that hold labels, or look as if they did. They would give the answer away."""
+    text = typed.text
+    names = [] if args.label is None else [text.find(args.label, "--label")]
+    if used & {*names}:
+        raise CsvError(f"--label {shown(names[0])} is also named by another option")
+    for name in filter(is_label_name, text.names):
+        if name not in {*names, *used}:
+            names.append(name)
+            if name not in typed.ignored:
+                text.notes.append(
+                    f"left out column {shown(name)}, which looks like labels: to start from them "
+                    f"pass {option('--label', name)}, or to learn from it {option('--keep', name)}"
+                )
+    return names
+
+
+def _choose_columns(args: argparse.Namespace, typed: TypedTable, source: Source) -> None:
+    text = typed.text
+    source.id = _id_column(args, text)
+    source.models = list(dict.fromkeys(text.find(name, "--models") for name in args.models or ()))
+    if source.id in {*source.models, *typed.kept}:
+        raise CsvError(f"column {shown(str(source.id))} holds the ids, so no rule can read it")
+    used = {source.id, *source.models, *typed.kept}
+    alike = {name for name in text.names if is_label_name(name) and folded(name) != "label"}
+    if args.models == [] and len(alike := alike - {*text.matching(args.label or "")}) > 1:
+        used |= alike  # beside others like it, a column such as small_label is a model's
+    source.hidden = _label_columns(args, typed, used)
+    others = {*filter(None, [source.id]), *source.hidden}
+    if args.models is None:
+        source.features = typed.forms(others)
+    elif not source.models:
+        source.models = [name for name in text.names if name not in others | typed.ignored]
+        text.notes.append(f"took {listed(source.models)} as the models (see --models)")
+    if args.models is not None and len(source.models) < 2:
+        raise CsvError("--models needs two or more columns of answers")
+
+
+def _class(args: argparse.Namespace, source: Source, X: Any, classes: Any) -> HypothesisClass:
+    if source.models:
+        return Candidates.from_predictions(X[source.models], classes)
+    if len(classes) > 2 and args.kind is None:  # a stump gives only two labels
+        args.kind = "trees"
+    # Ties go to the first column, and should not depend on the order in the file.
+    return build_class(args, X[sorted(source.features, key=str.casefold)], classes)
+
+
+def execute(args: argparse.Namespace) -> None:
+    """Run the command."""
+    _check_arguments(args)
+    classes, settings, source = _classes(args.classes), reading_settings(args), Source()
+    source.remember(args.job, args.file, settings)
+    named = [*filter(None, [args.id, args.label]), *(args.models or ())]
+    typed = TypedTable(read_table(args.file, named, settings), settings)
+    _choose_columns(args, typed, source)
+    report_notes(typed)
+    table = Table(args.file, typed.text, frame_of(typed, source))
+    H = _class(args, source, table.X, classes)
+    pool = PoolLearner(
+        H,
+        table.X,
+        seed=args.seed,
+        ids=source.id,
+        costs=chosen_costs(args, H.classes),
+        tolerance=args.tolerance,
+        confidence=args.confidence,
+        progress=show_progress(),
+    )
+    job = OpenJob(args.job, source, table, pool)
+    if args.label is not None:
+        tell_own_column(job, Terms(label=args.label, held=True, random=args.random))
+    pool._files.source = source.stored()
+    _check_new(args.job)
+    pool.save(args.job, journal=True)
+    read = f"Models: {listed(source.models)}" if source.models else None
+    print_text(
+        f"Started {args.job}: {counted(len(table.X), 'row')}, {job.counts}, seed {pool.seed}\n"
+        f"{read or f'{type(H).__name__} on {listed(source.features)}'}\n"
+        f"Next: {command('ask', args.job, 20, '--output', 'batch.xlsx')}"
+    )

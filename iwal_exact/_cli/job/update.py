@@ -1,0 +1,62 @@
+"""Carry a job over to a table that has changed or moved, or give it another tolerance."""
+
+import argparse
+import dataclasses
+from pathlib import Path
+
+from ..._pool import PoolLearner
+from ..._sheets import CsvSettings
+from ..._sheets.settings import counted
+from ..options import add_reading_arguments, check_tolerance, reading_settings, tolerance
+from ..output import note, print_text, show_progress
+from .opened import ChangedTableError, OpenJob, add_job_argument, open_with, source_of
+from .source import Source, read_source
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the command's options."""
+    add_job_argument(parser)
+    add = parser.add_argument
+    add("file", metavar="TABLE", type=Path, nargs="?", help="where the table is now")
+    add("--tolerance", metavar="ERROR", type=tolerance, help="aim at this proof from now on")
+    add_reading_arguments(parser, choosing=False)
+
+
+def _settings(args: argparse.Namespace, old: CsvSettings) -> CsvSettings:
+    """The job's options, with those that were given in their place; lists of words grow."""
+    new = reading_settings(args)
+    given = {name: value for name, value in vars(new).items() if value}
+    given.update(missing=old.missing + new.missing, not_missing=old.not_missing + new.not_missing)
+    return dataclasses.replace(old, **given)
+
+
+def _carried_over(args: argparse.Namespace, source: Source, path: Path) -> OpenJob:
+    if source.settings.skip_lines and not args.skip_lines:
+        note("the lines may have moved, so the earlier --skip-lines no longer holds")
+        source.remember(args.job, path, dataclasses.replace(source.settings, skip_lines=()))
+    table = read_source(path, source)
+    for line in table.text.notes:
+        note(line)
+    pool = PoolLearner.load(args.job, table.X, update=True, progress=show_progress())
+    return OpenJob(args.job, source, table, pool)
+
+
+def execute(args: argparse.Namespace) -> None:
+    """Run the command."""
+    source = source_of(args.job)
+    path = args.file or source.find(args.job)
+    source.remember(args.job, path, _settings(args, source.settings))
+    try:
+        job = open_with(args.job, source, path)
+    except ChangedTableError as error:
+        if source.id is None:
+            raise ChangedTableError(
+                f"{error}. The job was started without --id, so its labels cannot follow their "
+                "rows: put the table back as it was"
+            ) from None
+        job = _carried_over(args, source, path)
+    if args.tolerance is not None:
+        check_tolerance(args.tolerance, job.pool.costs)
+        job.pool.prove(args.tolerance)
+    job.store_source()
+    print_text(f"{args.job} reads {path}: {counted(len(job.table.X), 'row')}, {job.counts}")
