@@ -92,13 +92,10 @@ def judge(
     else:
         gap, rival_excess = rival_loss - claim.loss, rival.excess(rival_loss, doubt)
     # No member with another label at the row can have less than the best such one's loss.
-    least_loss = (
-        best if claim.prediction == truth.prediction else truth.targets(truth.prediction)[1]
-    ).lower
+    others = best if claim.prediction == truth.prediction else truth.targets(truth.prediction)[1]
     right = proven and (gap, claim.loss) == (truth.gap, truth.loss)
-    true_weight, weight = rule.weights(
-        k, truth.gap, None if right else Claimed(max(gap, 0), claim.loss)
-    )
+    claimed = None if right else Claimed(max(gap, 0), claim.loss)
+    true_weight, weight = rule.weights(k, truth.gap, claimed)
     true_gap = gap_error = math.nan
     if proven:
         true_gap = kernels.mean_gap(truth.gap, k, gap_unit)
@@ -120,7 +117,7 @@ def judge(
         true_probability=_chance(true_weight),
         probability_ratio=_ratio(true_weight, weight),
         coin_differs=len(coins) > 1,
-        outside_class=claim.outside or claim.loss + doubt < least_loss or rival_excess[0] < 0,
+        outside_class=claim.outside or claim.loss + doubt < others.lower or rival_excess[0] < 0,
         members=claim.members,
         refused=claim.refused,
     )

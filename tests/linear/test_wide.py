@@ -66,7 +66,7 @@ def test_a_plain_search_agrees_on_five_columns(levels, family):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_the_answer_stands_when_floats_find_nothing(seed, monkeypatch):
-    H, X, y = problem(24, 4, (3, 256)[seed % 2], 0.3, seed)
+    H, X, y = problem(18, 4, (3, 256)[seed % 2], 0.4, seed)
     expected, cloud = H.minimize(X, y), Problem._cloud
     # No core passes its checks: the first overflows its room, and 1 divides everything.
     useless = {"reach": 2**56, "primes": np.ones(1, np.int64)}
@@ -137,6 +137,25 @@ def test_no_history_changes_an_answer():
     assert streamed.best() == fresh.best()
     assert [streamed.compare(row) for row in rows[:9]] == [fresh.compare(row) for row in rows[:9]]
     assert fresh.gaps(rows[:20]).tolist() == [streamed.gap(row) for row in rows[:20]]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_tie_goes_to_the_rule_that_is_right_on_the_first_point(seed):
+    H, X, _ = problem(10, 4, 3, seed=seed)
+    X = np.unique(X, axis=0)
+    y = X.sum(axis=1) % 2
+    ways = [np.not_equal(h, y).tolist() for h in halfspaces(H.ranges, 3, None, X.tolist(), [0, 1])]
+    first = min(ways, key=lambda wrong: (sum(wrong), len(set(wrong ^ y)), wrong))
+    assert (H.minimize(X[::-1], y[::-1]).hypothesis.predict(X) != y).tolist() == first
+
+
+def test_ties_that_are_too_many_to_list_are_broken():
+    """Each of 16 columns has a zigzag of its own, which a rule gets wrong in one of two ways."""
+    X = np.vstack([np.eye(16, dtype=int) * level for level in (1, 2, 3)] + [np.zeros(16, int)])
+    y, weights = [0] * 16 + [1] * 16 + [0] * 17, [1] * 48 + [99]
+    H = Halfspaces([(0, 3)] * 16, [0, 1], None, 4, time_limit=60)
+    # One more point keeps a constant from winning the tie.
+    assert H.minimize([*X, [3] * 16], [*y, 1], [*weights, 1]).loss == 16
 
 
 def test_a_stream_keeps_its_cores():

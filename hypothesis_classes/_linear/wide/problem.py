@@ -112,9 +112,28 @@ class Problem:
             allowed &= (scores[point] > cuts) == self.required[point]
         return self.rule((normal.tolist(), int(cuts[allowed][losses[allowed].argmin()])))
 
-    def mistakes(self, rule: Rule) -> BoolArray:
-        """Which points a rule gets wrong, in the order of their levels."""
-        return np.asarray((rule.labels != self.wanted) & (self.gains != 0))[self.by_levels]
+    def mistakes(self, rule: Rule) -> IntArray:
+        """Where, in the order of the points' levels, a rule is wrong."""
+        return np.flatnonzero(((rule.labels != self.wanted) & (self.gains != 0))[self.by_levels])
+
+    def any_rule(self, required: IntArray, most: int, deadline: Deadline) -> Rule | None:
+        """Some rule that gives the `required` labels at a loss of at most `most`."""
+        return next(filter(None, self.search(required).rules(lambda: most + 1, deadline)), None)
+
+    def first_tie(self, rule: Rule, deadline: Deadline) -> Rule:
+        """Of the minimisers, the one that is right on the first point where two of them differ.
+
+        Ties can be too many to list, so each mistake in turn is put right if that costs nothing.
+        """
+        settled = 0
+        while settled < len(mistakes := self.mistakes(rule)):
+            earlier, point = self.by_levels[: mistakes[settled]], self.by_levels[mistakes[settled]]
+            required = self.required.copy()
+            earlier = earlier[self.gains[earlier] != 0]
+            required[earlier], required[point] = rule.labels[earlier], self.wanted[point]
+            tie = self.any_rule(required, rule.loss, deadline) if self.required[point] < 0 else None
+            rule, settled = rule if tie is None else tie, settled + (tie is None)
+        return rule
 
     def centred(self, rule: Rule, deadline: Deadline | None) -> Plane:
         """A plane in small integers with a wide margin between the points that `rule` gets right.

@@ -12,6 +12,7 @@ from ..._engine.question import Answer, Deadline, Forbidden, Found, Question, So
 from ..._engine.sample import MergedSample
 from ..._engine.trial import Trial
 from ..._support.interrupts import may_compile
+from ..member import Halfspace
 from ..search import Builder, HalfspaceOracle
 from . import effort
 from .descent import annealed, improved
@@ -57,7 +58,7 @@ class CoreSolver(Solver):
             # With many subsets this errs low, and so towards a search.
             every = tuple(sorted({column for known in self._known for column in known.columns}))
             problem = Problem(sample, KnownCores(every), None)
-            fewest = min(int(problem.mistakes(rule).sum()) for rule in annealed(problem))
+            fewest = min(len(problem.mistakes(rule)) for rule in annealed(problem))
             self._mistakes = sample.age, fewest
         return effort.obstacle(n_points, self._mistakes[1], *self._shape)
 
@@ -84,18 +85,15 @@ class _Solve:
         self._best: tuple[Problem, Rule] | None = None
 
     def _limit(self) -> int:
-        """The loss that a rule must be under to matter. On a tie a constant wins."""
-        return min(self._loss + self._question.first, self._constant, self._question.below)
+        """The loss that a rule must be under to matter."""
+        return min(self._loss, self._question.below)
 
     @property
     def _settled(self) -> bool:
-        enough = max(self._question.enough, self._lower)
-        return self._lower >= self._limit() or (self._loss <= enough and not self._question.first)
+        return self._lower >= self._limit() or self._loss <= self._question.enough
 
     def _offer(self, problem: Problem, rule: Rule | None) -> None:
-        if rule is None or rule.loss >= self._limit():
-            return
-        if self._best is None or _rank(problem, rule) < _rank(*self._best):
+        if rule is not None and rule.loss < self._limit():
             self._best, self._loss = (problem, rule), rule.loss
 
     def _exhaust(self, target: int) -> Iterator[int]:
@@ -113,7 +111,7 @@ class _Solve:
                 yield search.work - spent
                 spent = search.work
             yield search.work - spent
-        self._lower = max(self._lower, min(limit(), self._loss))
+        self._lower = max(self._lower, limit())
 
     def _descend(self) -> Iterator[None]:
         """Look for better rules."""
@@ -131,8 +129,8 @@ class _Solve:
     def _deepen(self) -> Iterator[None]:
         """Prove ever higher bounds, in steps that each take a few times the work of the last."""
         share, before = 1 / 64, math.inf
-        while self._lower < min(self._loss, self._limit()):
-            work, room = 1, min(self._loss, self._limit()) - self._lower
+        while self._lower < self._limit():
+            work, room = 1, self._limit() - self._lower
             for spent in self._exhaust(self._lower + max(int(share * room), 1)):
                 work += spent
                 yield
@@ -151,13 +149,31 @@ class _Solve:
             if self._settled:
                 return
 
+    def _first(self) -> tuple[Problem, Rule]:
+        """The first rule with the least loss, in an order that no history changes."""
+        known = self._known.hypothesis
+        assert isinstance(known, Halfspace)
+        slopes = dict(zip(known.columns, known.weights, strict=True))
+        for problem in self._solver.problems(self._question.forbidden):
+            rule: Rule | None
+            if self._best is not None and self._best[0].columns == problem.columns:
+                rule = self._best[1]
+            elif self._best is None and set(slopes) <= set(problem.columns):
+                rule = problem.rule(([slopes.get(c, 0) for c in problem.columns], known.cut))
+            else:
+                rule = problem.any_rule(problem.required, self._loss, self._deadline)
+            if rule is not None:
+                return problem, problem.first_tie(rule, self._deadline)
+        raise AssertionError("no rule has the least loss")
+
     def answer(self) -> Answer:
         """Search, and say how far that got."""
         failure, plane = None, None
         try:
             if not self._settled:
                 self._run()
-            if self._best is not None and self._question.first:
+            if self._question.first and self._loss < self._constant:  # on a tie a constant wins
+                self._best = self._first()
                 plane = self._best[0].centred(self._best[1], self._deadline)
         except DeadlinePassedError:
             failure = self._deadline.reason
@@ -169,10 +185,6 @@ class _Solve:
             # A wider margin may put more points right than an unproven rule did.
             found = Found(member, min(self._solver.sample.loss(member), rule.loss))
         return Answer(found if found.loss < self._question.below else None, self._lower, failure)
-
-
-def _rank(problem: Problem, rule: Rule) -> tuple[int, tuple[int, ...], bytes]:
-    return rule.loss, problem.columns, problem.mistakes(rule).tobytes()
 
 
 def core_oracle(width: int, columns: Sequence[int], most: int, build: Builder) -> Engine:
