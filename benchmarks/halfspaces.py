@@ -1,9 +1,13 @@
 """How `Halfspaces` grows, beside a plain sweep for every row and beside CP-SAT.
 
 python -m benchmarks.halfspaces [streams | solves | pools | beside_cp_sat]
+python -m benchmarks.halfspaces [wide | wide_stream | beside_e01loss]
+
+Those of the second line have max_columns=None, and report CPU time.
 """
 
 import sys
+import time
 from functools import partial
 
 import numpy as np
@@ -80,8 +84,60 @@ def beside_cp_sat() -> None:
         print(f"  losses {losses[0]} and {losses[1]}")
 
 
+def cpu_seconds(action):
+    start = time.process_time()
+    result = action()
+    return time.process_time() - start, result
+
+
+def first_rows(
+    name: str, n_rows: int, shuffle: int = 0
+) -> tuple[Halfspaces, np.ndarray, np.ndarray]:
+    X, y = load_table(name)
+    X = X.sample(frac=1, random_state=shuffle)[:n_rows]
+    H = Halfspaces.from_data(X, sorted(set(y.tolist())), max_columns=None)
+    H.minimize(X[:20], y[X.index[:20]], forbid=(X.iloc[0], y[X.index[0]]))  # compiles
+    return H, X.to_numpy(), y[X.index]
+
+
+def wide() -> None:
+    tuned = [("banknote", 1372), ("rice", 200), ("raisin", 200), ("htru2", 800), ("rice", 400)]
+    tuned += [("htru2", 1500), ("rice", 1000)]
+    unseen = [("occupancy", 5000), ("raisin", 400), ("htru2", 1500), ("rice", 400), ("rice", 1000)]
+    for shuffle, cases in (0, tuned), (7, unseen):
+        for name, n_rows in cases:
+            H, X, y = first_rows(name, n_rows, shuffle)
+            taken, found = cpu_seconds(partial(H.minimize, X, y))
+            print(f"{name}, shuffle {shuffle}, {X.shape}: {found.loss} mistakes in {taken:.2f} s")
+
+
+def wide_stream() -> None:
+    H, X, y = first_rows("rice", 500)
+    learner, start = ActiveLearner(H, seed=0), time.process_time()
+    memory = peak_megabytes(partial(learner.run, X, y))
+    taken = time.process_time() - start
+    print(f"500 rows of rice: {learner.n_labels} labels in {taken:.1f} s and {memory:.0f} MB more")
+
+
+def beside_e01loss() -> None:
+    """It is under the GPL, so install it yourself: no extra of this project does."""
+    try:
+        from e01loss.exact_classify01loss import exact_classify01loss_cell
+    except ImportError:
+        print("e01loss is not installed")
+        return
+    for n_rows, width in (30, 4), (45, 4), (25, 5):
+        _, X, y = first_rows("raisin", n_rows)
+        X, H = X[:, :width], Halfspaces.from_data(X[:, :width], [-1, 1], None, levels=2**16)
+        y = np.where(y == y[0], 1, -1)
+        H.encode(X)  # builds the levels. The peer gets rows unrounded, since ties make it fail
+        ours, found = cpu_seconds(partial(H.minimize, X, y))
+        peer, answer = cpu_seconds(partial(exact_classify01loss_cell, X, y))
+        print(f"{X.shape}: {found.loss} in {ours:.4f} s; e01loss {answer[1]} in {peer:.1f} s")
+
+
 if __name__ == "__main__":
     ActiveLearner(Halfspaces([(0, 1)] * 2, [0, 1])).run(*noisy_plane(50, 2))
-    for part in streams, solves, pools, beside_cp_sat:
+    for part in streams, solves, pools, beside_cp_sat, wide, wide_stream, beside_e01loss:
         if len(sys.argv) == 1 or part.__name__ in sys.argv:
             part()

@@ -1,4 +1,4 @@
-"""Vowpal Wabbit's own active learning against the exact steps, on the same two rounded columns.
+"""Vowpal Wabbit's own active learning against the exact steps, on the same rounded columns.
 
 python examples/vw_audit.py [SEEDS] [FOLDER]
 
@@ -10,8 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from tables import CREDITS
-from two_columns import ROWS, TABLES, two_columns
+from all_columns import ROWS, TABLES, all_columns
 
 from iwal_exact.vowpal_wabbit import audit_simulation, simulate
 
@@ -40,11 +39,10 @@ def draw(folder: Path) -> None:
     figure.savefig(folder / "vw-audit.png", dpi=80)
 
 
-def main(seeds: str = "10", folder: str = "vw-audit") -> None:
+def main(seeds: str = "5", folder: str = "vw-audit") -> None:
     records, steps = [], []
     for name in TABLES:
-        H, table = two_columns(name)
-        print(f"{name} ({CREDITS[name]}): {', '.join(H.names)}")
+        H, table = all_columns(name)
         for seed in range(int(seeds)):
             X, y, X_test, y_test = table.split(seed)
             report = audit_simulation(H, X[:ROWS], y[:ROWS], mellowness=MELLOWNESS, seed=seed)
