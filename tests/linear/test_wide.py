@@ -176,7 +176,8 @@ def test_a_time_limit_gives_true_bounds_that_close(monkeypatch):
     monkeypatch.setattr(question, "time", types.SimpleNamespace(monotonic=lambda: next(ticks)))
     monkeypatch.setattr("hypothesis_classes._linear.wide.problem.WORK_PER_CALL", 2**18)
     monkeypatch.setattr("hypothesis_classes._linear.wide.solver.WORK_PER_CALL", 2**18)
-    for looks in 2, 60, 400:
+    monkeypatch.setattr("hypothesis_classes._linear.wide.descent._MOST_WORK_NEARBY", 2**22)
+    for looks in 2, 60, 600:
         oracle = filled(H, X, y)
         oracle.time_limit = looks
         with pytest.raises(UnprovenError, match="time limit") as caught:
