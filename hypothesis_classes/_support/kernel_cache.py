@@ -41,7 +41,9 @@ def source_digest(module_name: str) -> str:
 
 
 def _in_toolchain(module_name: str | None) -> bool:
-    return (module_name or "builtins").partition(".")[0] in _TOOLCHAIN
+    """Our compiler counts too: it is among the `settings`, and its state differs by process."""
+    name = module_name or "builtins"
+    return name.partition(".")[0] in _TOOLCHAIN or name.startswith(f"{__package__}.compiler")
 
 
 class _Ingredients:

@@ -53,3 +53,18 @@ for body in lambda values: np.zeros(1)[0] + values[0], lambda values: largest(va
 
 def test_the_classes_know_nothing_of_the_learner():
     assert python("import sys, hypothesis_classes; print('iwal_exact' in sys.modules)") == "False"
+
+
+def test_every_kernel_has_the_same_stamp_in_every_process():
+    code = """
+import gc, hypothesis_classes, iwal_exact
+from hypothesis_classes._support import jit
+from hypothesis_classes._support.kernel_cache import stamp
+named = [each for each in gc.get_objects() if type(each) in (jit.Kernel, type(stamp))]
+steps = [each for each in named if each.__qualname__ == "step_function.<locals>.<lambda>"]
+kernels = [each for each in named if type(each) is jit.Kernel]
+print(len(steps), *sorted(map(stamp, steps + kernels)))
+"""
+    stamps = python(code).split()
+    assert int(stamps[0]) > 10
+    assert python(code).split() == stamps
