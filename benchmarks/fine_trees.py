@@ -92,7 +92,7 @@ def solves(depth: int, names: Sequence[str]) -> None:
     errors(every_threshold(X, y, 2), X, y), peer_errors(X, y, 2)  # loads both
     for name in names or TABLES:
         X, y = table(name)
-        set_up = seconds(partial(every_threshold, X, y, depth))
+        set_up = seconds(lambda X=X, y=y: every_threshold(X, y, depth).encode(X[:1]))
         H, times = every_threshold(X, y, depth), []
         optimum, peer = timed(partial(peer_errors, X, y, depth), repeats)
         if optimum is None:

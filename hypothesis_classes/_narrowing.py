@@ -45,8 +45,9 @@ class Subclass:
             if len(highs := high[own & ~single]):
                 columns.append(OrderedColumn(tuple(highs.astype(float).tolist())))
                 self._codes.append((index, highs.searchsorted(codes)))
-        grid = Grid._from_columns(columns, None)
-        self.H: HypothesisClass = type(whole)(**whole._arguments() | {"grid": grid})
+        arguments = whole._arguments()
+        arguments["grid"] = Grid._from_columns(columns, None)
+        self.H: HypothesisClass = type(whole)(**arguments)
 
     def encode(self, rows: Codes) -> Codes:
         """Rows that the whole class has encoded, as `H` takes them."""
