@@ -16,6 +16,7 @@ from hypothesis_classes._support import FloatArray
 # Missed rows could all be of the very kind that is drawn least. That counts at this share, at
 # which even such a pool keeps about nine intervals in ten.
 _WORST_CASE_SHARE = 0.6
+_PHANTOM_DRAWS = 1.5
 
 
 class Total(NamedTuple):
@@ -70,6 +71,18 @@ def margin(variance: float, unseen: Unseen, upward: bool, confidence: float) -> 
     last = np.flatnonzero(shifts**2 <= z * z * (variance + added))[-1]
     worst = _root(variance + added[last] - slopes[last] * shifts[last], slopes[last], z)
     return max(worst, _root(variance, typical, z))
+
+
+def unseen_variance(unseen: Unseen) -> float:
+    """What a few more typical draws would add to a variance, but no more than all rows would.
+
+    A sample that has few draws among the rows in doubt understates its own variance.
+    """
+    parts = unseen.variances * unseen.weights
+    if not parts.any():
+        return 0.0
+    typical = float(np.average(parts * unseen.weights, weights=parts))
+    return min(_PHANTOM_DRAWS * typical, unseen.scale * float(parts.sum()))
 
 
 def share(part: Total, rest: Total) -> Total:

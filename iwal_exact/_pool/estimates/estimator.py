@@ -9,7 +9,7 @@ from hypothesis_classes._driver import Costs
 from hypothesis_classes._support import AnyArray, Codes, FloatArray, IntArray
 
 from ..._intervals.estimate import Estimate
-from ..._intervals.totals import Total, Unseen, effective_size, margin, share
+from ..._intervals.totals import Total, Unseen, effective_size, margin, share, unseen_variance
 from ..draws import spread_positions
 from ..table import PoolTable
 from .weights import Weights
@@ -128,9 +128,11 @@ class Estimator:
             len(open_) / max(len(some), 1),
         )
 
+        phantom = unseen_variance(unseen)
+
         def end(extremes: FloatArray, sign: int) -> float:
             filled = np.where(told, seen, extremes[rows])
-            reach = margin(self._variance(filled - guessed), unseen, sign > 0, self._confidence)
+            reach = margin(self._variance(filled - guessed) + phantom, unseen, sign > 0, self._confidence)
             worst = (extremes - means)[unreached].sum()
             return float(base + factors @ filled + worst + sign * reach)
 

@@ -1,0 +1,275 @@
+"""How often a pool's 95% intervals hold, and how wide they are beside random labels' and ppi_py's.
+
+``python -m benchmarks.pool_intervals [--runs 500] [--jobs measure ...] [table ...]``
+
+The runs are for each table. Models are fitted on rows that the pool does not hold.
+"""
+
+import argparse
+import functools
+import warnings
+from unittest import mock
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+from scipy.stats import beta
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeClassifier
+
+from benchmarks.label_ratio import geometric_mean
+from examples.tables import CREDITS, load_table
+from hypothesis_classes import Candidates, Grid, Thresholds, Trees
+from iwal_exact import PoolLearner
+from iwal_exact._pool import job as pool_job
+
+TRAINING_ROWS, MOST_ROWS, GUIDED_ROWS = 300, 10_000, 3000
+JUDGE_IS_RIGHT = 0.93
+
+
+class Case:
+    """A table's rows, their label indices, and some models' predictions and scores."""
+
+    def __init__(self, name):
+        X, labels = load_table(name)
+        order = np.random.default_rng(0).permutation(len(X))
+        training, rows = order[:TRAINING_ROWS], order[TRAINING_ROWS:][:MOST_ROWS]
+        y = np.unique(labels, return_inverse=True)[1]
+        self.classes, self.X, self.y = (
+            range(y.max() + 1),
+            X.iloc[rows].reset_index(drop=True),
+            y[rows],
+        )
+        numbers = pd.get_dummies(X, dtype=float).fillna(0).to_numpy()
+        models = [
+            make_pipeline(StandardScaler(), LogisticRegression(max_iter=500)),
+            RandomForestClassifier(50, random_state=0),
+            *(
+                DecisionTreeClassifier(max_depth=d, max_features=0.5, random_state=d)
+                for d in range(2, 10)
+            ),
+        ]
+        self.scores = np.zeros((len(models), len(rows), len(self.classes)))
+        for scores, model in zip(self.scores, models, strict=True):
+            model.fit(numbers[training], y[training])
+            scores[:, model.classes_] = model.predict_proba(numbers[rows])
+        self.votes = self.scores.argmax(axis=2).T
+        counts = np.bincount(self.y)
+        self.rare = int(np.where(counts >= 0.02 * len(rows), counts, len(rows)).argmin())
+
+    @functools.cached_property
+    def trees(self):
+        return Trees(Grid.from_data(self.X[:GUIDED_ROWS], 8), self.classes)
+
+    @functools.cached_property
+    def best_error(self):
+        return float(self.trees.minimize(self.X[:GUIDED_ROWS], self.y[:GUIDED_ROWS]).loss) / len(
+            self.y[:GUIDED_ROWS]
+        )
+
+    def verdicts(self, rng):
+        wrong = rng.random(len(self.y)) >= JUDGE_IS_RIGHT
+        return (self.y + wrong * rng.integers(1, len(self.classes), len(self.y))) % len(
+            self.classes
+        )
+
+
+def figures(pool, said, y, label):
+    """Each kind of estimate for some predictions, with the truth."""
+    hits, flagged, true = (
+        ((said == label) & (y == label)).sum(),
+        (said == label).sum(),
+        (y == label).sum(),
+    )
+    yield "error", pool.estimate_error(said), np.mean(said != y)
+    yield "recall", pool.estimate_recall(said, label), hits / true
+    yield "F1", pool.estimate_f1(said, label), 2 * hits / (flagged + true)
+    if flagged:
+        yield "precision", pool.estimate_precision(said, label), hits / flagged
+
+
+def own_rule(pool, X, y):
+    return pool.estimate_error(pool.hypothesis), np.mean(pool.predict(X) != y)
+
+
+def learn(case, seed):
+    """Ordinary labels; then some are withheld or held because of what they are."""
+    X, y, votes = case.X[:GUIDED_ROWS], case.y[:GUIDED_ROWS], case.votes[:GUIDED_ROWS]
+    said, other = votes[:, [0, 1, 3][seed % 3]], votes[:, 5]
+    pool = PoolLearner(case.trees, X, seed=seed, progress=False)
+    for budget in 50, 200:
+        pool.run(y, budget)
+        for figure, found, truth in figures(pool, said, y, case.rare):
+            yield f"{figure}, {budget} ordinary labels", found, truth
+        gap = np.mean(said != y) - np.mean(other != y)
+        yield f"difference, {budget} ordinary labels", pool.estimate_difference(said, other), gap
+        found, truth = own_rule(pool, X, y)
+        yield f"own rule, {budget} ordinary labels", found, truth
+        if budget == (50, 200)[seed % 2]:
+            yield "excess, at 90%", pool.estimate_excess(), truth - case.best_error
+    complaints = np.flatnonzero(said != y)[:40]
+    pool.add_labels(complaints, y[complaints])
+    for _ in range(2):
+        rows = pool.ask(60).rows
+        pool.tell(right := rows[said[rows] == y[rows]], y[right])
+        pool.discard(pool.pending[::2])
+    yield "error, mistakes held or withheld", pool.estimate_error(said), np.mean(said != y)
+
+
+def batch(case, seed):
+    """The first labels of one large batch, on which a rule overfits most."""
+    X, y = case.X[:GUIDED_ROWS], case.y[:GUIDED_ROWS]
+    pool = PoolLearner(case.trees, X, seed=seed, guide=[None, "auto"][seed % 2], progress=False)
+    rows = pool.ask(500).rows[:50]
+    pool.tell(rows, y[rows])
+    yield "own rule, 50 of one batch", *own_rule(pool, X, y)
+
+
+def stop(case, seed):
+    """A rule is proven, and then measured to a width."""
+    X, y = case.X[:GUIDED_ROWS], case.y[:GUIDED_ROWS]
+    pool = PoolLearner(case.trees, X, seed=seed, tolerance=0.05, progress=False)
+    pool.run(y)
+    yield "own rule, once proven", *own_rule(pool, X, y)
+    pool.measure(pool.hypothesis, width=0.08)
+    pool.run(y)
+    yield "own rule, measured to a width", *own_rule(pool, X, y)
+
+
+def costs(case, seed):
+    """A threshold on a score, where a miss costs 20."""
+    score, y = case.scores[0, :GUIDED_ROWS, case.rare], case.y[:GUIDED_ROWS] == case.rare
+    H = Thresholds.from_data(score, [False, True])
+    pool = PoolLearner(H, score, seed=seed, costs={(True, False): 20}, progress=False)
+    for size in 50, 50, 100:
+        pool.tell(rows := pool.ask(size).rows, y[rows])
+        if pool.n_labels != 100:
+            cost = np.mean((pool.predict(score) != y) * np.where(y, 20, 1))
+            yield f"own cost, {pool.n_labels} labels", pool.estimate_error(pool.hypothesis), cost
+
+
+def choose(case, seed):
+    """The winner of a list is proven, and then measured with a judge's verdicts as hints."""
+    votes, y = case.votes[:GUIDED_ROWS], case.y[:GUIDED_ROWS]
+    hints = case.verdicts(np.random.default_rng([seed, 1]))[:GUIDED_ROWS]
+    H, errors = Candidates(votes.shape[1], case.classes), (votes != y[:, None]).mean(axis=0)
+    pool = PoolLearner(H, votes, seed=seed, tolerance=0.02, hints=hints, progress=False)
+    pool.run(y)
+    winner = pool.hypothesis
+    for index, row in pool.leaderboard()[1:].iterrows():
+        yield "leaderboard, once proven", row, errors[index] - errors[winner.index]
+    yield "winner, once proven", pool.estimate_error(winner), errors[winner.index]
+    pool.measure(winner, width=0.05)
+    pool.run(y)
+    yield "winner, measured to a width", pool.estimate_error(winner), errors[winner.index]
+
+
+def blind_spot(case, said, rng):
+    """Hints that are sure and right, but for a few rows where they share the model's mistake."""
+    hidden = (said != case.y) & (rng.random(len(said)) < 0.02 / max(np.mean(said != case.y), 0.02))
+    return np.eye(len(case.classes))[np.where(hidden, said, case.y)]
+
+
+def clopper_pearson(wrong):
+    count, size = wrong.sum(), len(wrong)
+    low = beta.ppf(0.025, count, size - count + 1) if count else 0
+    return (beta.ppf(0.975, count + 1, size - count) if count < size else 1) - low
+
+
+def ppi(said, y, verdicts, rows):
+    from ppi_py import ppi_mean_ci
+
+    guess = 1.0 * (said != verdicts)
+    low, high = ppi_mean_ci(1.0 * (said != y)[rows], guess[rows], np.delete(guess, rows), 0.05)
+    return pd.Series({"low": low.item(), "high": high.item()})
+
+
+def measured(case, seed, said, hints, *figure, **options):
+    H = Candidates(1, case.classes)
+    pool = PoolLearner(H, said[:, None], seed=seed, hints=hints, progress=False)
+    pool.measure(0, *figure, **options)
+    return pool
+
+
+def measure(case, seed):
+    """One model's error or recall, with each kind of hints."""
+    rng, y = np.random.default_rng([seed, 1]), case.y
+    said, scores, verdicts = case.votes[:, seed % 2], case.scores[seed % 2], case.verdicts(rng)
+    error, rows = np.mean(said != y), rng.permutation(len(y))[:400]
+    hostile = blind_spot(case, said, rng) if seed % 4 < 2 else scores[:, ::-1]
+    kinds = {"own scores": scores, "no hints": None, "a judge": verdicts, "hostile hints": hostile}
+    for kind, hints in kinds.items():
+        pool = measured(case, seed, said, hints)
+        for budget in 50, 400:
+            pool.run(y, budget)
+            yield f"measure, {kind}, {budget} labels", pool.estimate_error(0), error
+    pool = measured(case, seed, said, scores, "recall", label=case.rare)
+    pool.run(y, 400)
+    recall = np.mean(said[y == case.rare] == case.rare)
+    yield "measure recall, own scores, 400 labels", pool.estimate_recall(0, case.rare), recall
+    yield "ppi_py, a judge, 400 labels", ppi(said, y, verdicts, rows), error
+    yield "Clopper-Pearson", pd.Series({"low": 0, "high": clopper_pearson((said != y)[rows])}), 0
+
+
+def planted_bias():
+    """Record every draw as if it had been uniform."""
+    honest = pool_job.draw
+
+    def forgetful(ledger, *arguments):
+        drawn = honest(ledger, *arguments)
+        left = ledger.unasked.sum() - np.arange(len(drawn.rows))
+        return drawn._replace(chances=1 / left)
+
+    return mock.patch.object(pool_job, "draw", forgetful)
+
+
+def biased(case, seed):
+    said = case.votes[:, 0]
+    with planted_bias():
+        pool = measured(case, seed, said, case.scores[0])
+        pool.run(case.y, 400)
+    yield "a planted bias", pool.estimate_error(0), np.mean(said != case.y)
+
+
+JOBS = {job.__name__: job for job in (learn, batch, stop, costs, choose, measure, biased)}
+
+
+def records(name, jobs, runs):
+    case, found = Case(name), []
+    with warnings.catch_warnings(action="ignore"):
+        for job in jobs:
+            for seed in range(runs):
+                for use, interval, truth in JOBS[job](case, seed):
+                    ends = truth < interval.low - 1e-9, truth > interval.high + 1e-9
+                    found.append((use, name, not any(ends), interval.high - interval.low, *ends))
+    return pd.DataFrame(found, columns=["use", "table", "held", "width", "too high", "too low"])
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tables", nargs="*", default=list(CREDITS))
+    parser.add_argument("--jobs", nargs="*", choices=JOBS, default=list(JOBS))
+    parser.add_argument("--runs", type=int, default=500)
+    parser.add_argument("--workers", type=int, default=1)
+    args = parser.parse_args()
+    tasks = (delayed(records)(name, args.jobs, args.runs) for name in args.tables)
+    table = pd.concat(Parallel(args.workers)(tasks))
+    uses, cells = (table.groupby(keys, sort=False) for keys in ("use", ["use", "table"]))
+    summary = 100 * uses[["held", "too high", "too low"]].mean()
+    summary["worst table"] = 100 * cells.held.mean().unstack().min(axis=1)
+    summary["median width"], summary["intervals"] = 100 * uses.width.median(), uses.size()
+    print(summary.drop("Clopper-Pearson", errors="ignore").round(1).to_string())
+    if "measure" in args.jobs:
+        widths = cells.width.mean().unstack()
+        ratios = (widths / widths.loc["Clopper-Pearson"]).filter(
+            regex="^(measure|ppi_py),.* 400", axis=0
+        )
+        ratios["geometric mean"] = ratios.apply(geometric_mean, axis=1)
+        print("Mean width over Clopper and Pearson's", ratios.round(2).to_string(), sep="\n")
+
+
+if __name__ == "__main__":
+    main()
