@@ -47,6 +47,11 @@ def scaled_gaps(table: PoolTable, oracle: Oracle, unit: int) -> tuple[IntArray, 
         high *= 4
 
 
+def is_costly(table: PoolTable, oracle: Oracle) -> bool:
+    """Whether exact gaps at every row take so long that `narrowed` avoids them."""
+    return subclass_around(table.H, oracle, table.encoded[:1]) is not None
+
+
 def narrowed(
     table: PoolTable, oracle: Oracle, gains: IntArray, labelled: IntArray
 ) -> tuple[PoolTable, Oracle]:

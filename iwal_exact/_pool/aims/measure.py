@@ -13,26 +13,25 @@ from ..guides.calibration import Term
 from ..quantize import relative_levels
 from .base import Aim, Plan
 
-# The share of draws that ignores the guide is chosen from these. It bounds the weights.
-_UNIFORM_SHARES = np.array([0.2, 0.3, 0.45, 0.65, 1.0])
+# No score is under one of these times the mean, whichever should give the narrowest interval.
+_FLOORS = np.array([0.3, 0.45, 0.65, 1, 1.5, 2.5])
 _SAMPLED_ROWS = 4096
-_LEAST_HORIZON = 300  # labels, for which that share is chosen
+_LEAST_HORIZON = 300  # labels, for which the floor is chosen
 _EFFICIENCY = 1.5
 _GROWTH, _LEAST_GROWTH, _LEAST_ROUND = 0.4, 0.04, 20
 
 
 def _scores(reach: AnyArray, deviations: AnyArray, horizon: int) -> FloatArray:
-    """Scores in part by each row's standard deviation, and in part by the most it can move."""
+    """Each row's standard deviation, above a floor in proportion to the most that it can move."""
     flat, aimed = reach / reach.mean(), deviations / (deviations.mean() or np.inf)
     matter = np.flatnonzero(reach)
     some = matter[spread_positions(len(matter), _SAMPLED_ROWS)]
-    scores = _UNIFORM_SHARES[:, None] * (flat - aimed)[some] + aimed[some]
+    scores = np.maximum(_FLOORS[:, None] * flat[some], aimed[some])
     weights = scores.mean(axis=1, keepdims=True) / (scores * horizon)
     variances = (weights * deviations[some] ** 2).mean(axis=1)
-    unseen = 1.15 * (weights * reach[some]).max(axis=1)
+    unseen = (weights * reach[some]).max(axis=1)
     widths = unseen + np.sqrt(unseen**2 + 3.84 * variances) + 1.96 * np.sqrt(variances)
-    share = _UNIFORM_SHARES[widths.argmin()]
-    return np.asarray(share * flat + (1 - share) * aimed)
+    return np.asarray(np.maximum(_FLOORS[widths.argmin()] * flat, aimed))
 
 
 class Measure(Aim):

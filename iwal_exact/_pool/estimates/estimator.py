@@ -132,7 +132,9 @@ class Estimator:
 
         def end(extremes: FloatArray, sign: int) -> float:
             filled = np.where(told, seen, extremes[rows])
-            reach = margin(self._variance(filled - guessed) + phantom, unseen, sign > 0, self._confidence)
+            reach = margin(
+                self._variance(filled - guessed) + phantom, unseen, sign > 0, self._confidence
+            )
             worst = (extremes - means)[unreached].sum()
             return float(base + factors @ filled + worst + sign * reach)
 

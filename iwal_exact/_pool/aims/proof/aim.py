@@ -25,11 +25,15 @@ from .wealth import is_safe
 _FIRST_SHARE = 0.7
 _KEPT_SHARE_OF_LEAD = 0.6
 _BELIEVED_SHARE = 0.7  # of the lead that the guide forecasts for its own favourite
-# Labels only teach the guide until there are this many, and this share of those still needed.
-_FIRST_LABELS, _TEACHING_SHARE, _MOST_TEACHING = 55, 0.2, 300
+# Labels only teach the guide until there are this many, and this share of what the proof should
+# take beyond an easy one's, which is that many over the tolerance.
+_EASY_PROOF = 3.5
+_FIRST_LABELS, _TEACHING_SHARE, _MOST_TEACHING = 55, 0.25, 300
 _BELIEVED_SHARE = 0.7  # of the lead that the guide forecasts for its own favourite
-# Labels only teach the guide until there are this many, and this share of those still needed.
-_FIRST_LABELS, _TEACHING_SHARE, _MOST_TEACHING = 55, 0.2, 300
+# Labels only teach the guide until there are this many, and this share of what the proof should
+# take beyond an easy one's, which is that many over the tolerance.
+_EASY_PROOF = 3.5
+_FIRST_LABELS, _TEACHING_SHARE, _MOST_TEACHING = 55, 0.25, 300
 _GROWTH, _LEAST_GROWTH, _LEAST_ROUND = 0.2, 0.03, 8
 
 
@@ -43,8 +47,9 @@ class Choice(NamedTuple):
 class Prove(Aim):
     """All rounds about one model, or about the learner's own rule, make up one proof.
 
-    A round that backs the rule notes its ``baselines``. One that backs a member against the model
-    notes that ``rival`` too. The first rounds place no bet, and only teach the guide.
+    A round that backs the rule notes its ``baselines``, and the rows ``settled`` by then. One that
+    backs a member against the model notes its baselines, and that ``rival``.
+    The first rounds place no bet, and only teach the guide.
     """
 
     kind = "prove"
@@ -68,7 +73,7 @@ class Prove(Aim):
                 round.milestone.predictions if self.record.model is None else self.record.model,
             )
             for number, round in self._own_rounds
-            if round.milestone and set(round.row_notes) == {"baselines"}
+            if round.milestone and "settled" in round.row_notes
         ]
 
     @cached_property
@@ -87,6 +92,13 @@ class Prove(Aim):
             if leads is None or not np.array_equal(rule, leads.rule):
                 leads = Leads.of_members(table, costs, rule)
             bets.append((number, leads))
+            settled = self.ledger.rounds[number].row_notes["settled"]
+            if (
+                settled.dtype != np.int32
+                or settled.ndim > 1
+                or settled.max() >= leads.lows.shape[1]
+            ):
+                raise ValueError("a proof's settled rows are malformed")
         for rival, numbers in self._challenges:
             assert model is not None
             bets += itertools.product(numbers, [Leads(table, costs, rival, model[:, None])])
@@ -105,13 +117,12 @@ class Prove(Aim):
 
     @cached_property
     def _bets(self) -> Bets:
-        return Bets(self.fit, self._backing)
+        return Bets(self.fit, self._backing, 1 - self.confidence)
 
     def _upper(self, rule: AnyArray) -> UpperBound:
         bounds = self.fit.memo.setdefault(UpperBound, {})
         if (key := (self.number, rule.tobytes())) not in bounds:
-            delta = 1 - self.confidence
-            bounds[key] = UpperBound(self.fit, self._bets, rule, self._allowance, delta)
+            bounds[key] = UpperBound(self.fit, self._bets, rule, self._allowance)
         return bounds[key]  # type: ignore[no-any-return]
 
     @cached_property
@@ -312,7 +323,8 @@ class Prove(Aim):
 
     def plan(self) -> Plan | None:
         if (step := self._next) is not None:
-            enough = min(_TEACHING_SHARE * (step.labels or 0), _MOST_TEACHING, len(self.table) / 10)
+            beyond = (step.labels or 0) - _EASY_PROOF / max(self._allowance, 1) * len(self.table)
+            enough = min(_TEACHING_SHARE * beyond, _MOST_TEACHING, len(self.table) / 10)
             has_begun = self._backing or self._challenges or self.table.is_list
             if has_begun or self.ledger.n_labels >= enough:
                 return step.plan

@@ -1,14 +1,17 @@
 """What the bets so far prove. Amounts are totals over the pool, in units of the largest cost."""
 
+import copy
 import math
 from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 
+from hypothesis_classes import UnprovenError
 from hypothesis_classes._support import AnyArray, FloatArray, IntArray
 
 from ...fit import Fit
+from ...gaps import is_costly, row_gaps
 from .leads import Leads, Maximum, maximum, sum_at
 from .wealth import Wealth
 
@@ -42,23 +45,73 @@ def most_behind(fit: Fit, rule: AnyArray, other: AnyArray) -> float:
 class Bets:
     """The rounds that backed some rules against every member.
 
+    A member whose sum of `values` is under −log(1/δ) would have a negative regret if it were the
+    best, so it is not. A row is *settled* once all the members left agree on it.
+
     Attributes
     ----------
     values : ndarray of shape (rows, choices)
         As in `Wealth`.
     backed : list of (predictions, Σ(1/T))
+    settled : ndarray of int
+        For each row, the column that the best member has there, or −1.
     """
 
-    def __init__(self, fit: Fit, rounds: Sequence[tuple[int, AnyArray]]) -> None:
+    def __init__(self, fit: Fit, rounds: Sequence[tuple[int, AnyArray]], delta: float) -> None:
+        self._fit, self.threshold, ledger = fit, log_threshold(delta), fit.ledger
         stop = last_told(fit, [number for number, _ in rounds])
-        wealth, leads = Wealth(fit.ledger, fit.table.choices.shape, stop), None
+        wealth, leads = Wealth(ledger, fit.table.choices.shape, stop), None
+        self.values, self.settled = wealth.values, np.full(len(fit.table), -1, np.int32)
         self.backed: list[tuple[AnyArray, float]] = []
+        # What a round noted as settled rests on the labels of its day.
+        is_outdated = bool(rounds) and rounds[-1][0] < ledger.revised
         for number, rule in rounds:
+            noted = ledger.rounds[number].row_notes["settled"]
+            if not is_outdated:
+                self.settled = noted
+            elif ((noted >= 0) & (self.settled < 0)).any():
+                self.settled = self.settled_now()
             if leads is None or not np.array_equal(rule, leads.rule):
                 leads = Leads.of_members(fit.table, fit.costs, rule)
                 self.backed.append((rule, 0.0))
             self.backed[-1] = rule, self.backed[-1][1] + wealth.add(number, leads)
-        self.values = wealth.values
+
+    def maximum(self, values: FloatArray, penalty: float) -> Maximum:
+        """The largest sum of a member that may be the best. Any penalty for the others is safe."""
+        rows = np.flatnonzero(self.settled >= 0)
+        if len(rows):
+            kept, values = values[rows, self.settled[rows]], values.copy()
+            values[rows] = (kept - penalty)[:, None]
+            values[rows, self.settled[rows]] = kept
+        return maximum(self._fit.table, self._fit.costs, values)
+
+    def rules_out(self, columns: IntArray) -> bool:
+        """Whether a member differs from the best one on a settled row."""
+        return bool(((self.settled >= 0) & (self.settled != columns)).any())
+
+    def settled_now(self) -> AnyArray:
+        """`settled`, with each row whose gap shows that no member left differs there."""
+        rate = sum(rate for _, rate in self.backed)
+        if not rate:
+            return self.settled
+        found = self.maximum(self.values / rate, 2 * self.threshold / rate)
+        high = math.floor((found.bound + self.threshold / rate) * found.unit) + 2
+        try:
+            gaps = exact_gaps(self._fit, found, high) if high > 0 else None
+        except UnprovenError:
+            gaps = None
+        if gaps is None:
+            return self.settled
+        is_new = (gaps >= high) & (self.settled < 0)
+        return np.where(is_new, found.columns, self.settled).astype(np.int32)
+
+
+def exact_gaps(fit: Fit, found: Maximum, high: int) -> IntArray | None:
+    """Each row's gap, exact under `high`, unless the class is too costly for that."""
+    table = fit.table
+    if table.is_list:
+        return found.oracle.gaps(table.encoded, high)
+    return None if is_costly(table, found.oracle) else row_gaps(table, found.oracle, high)
 
 
 class UpperBound:
@@ -73,10 +126,10 @@ class UpperBound:
         ``rate · regret ≤ debt + the best member's sum of the bets' values``.
     """
 
-    def __init__(self, fit: Fit, bets: Bets, rule: AnyArray, allowance: float, delta: float):
-        self._fit, self.bets = fit, bets
+    def __init__(self, fit: Fit, bets: Bets, rule: AnyArray, allowance: float) -> None:
+        self._fit, self.bets, self.penalty = fit, bets, 3 * allowance + 10
         self.leads = Leads.of_members(fit.table, fit.costs, rule)
-        self.rate, self.debt = 0.0, log_threshold(delta)
+        self.rate, self.debt = 0.0, bets.threshold
         for earlier, rate in bets.backed:
             same = np.array_equal(earlier, rule)
             behind = 0 if same else most_behind(fit, rule, earlier)
@@ -93,9 +146,7 @@ class UpperBound:
     def _solve(self, share: float) -> Maximum:
         """The bound that gives that share to the worst case, and the rest to the bets."""
         factor = (1 - share) / self.rate if share < 1 else 0.0
-        found = maximum(
-            self._fit.table, self._fit.costs, share * self.worst + factor * self.bets.values
-        )
+        found = self.bets.maximum(share * self.worst + factor * self.bets.values, self.penalty)
         self._rivals.append(found.columns)
         return found._replace(bound=found.bound + factor * self.debt)
 
@@ -123,8 +174,18 @@ class UpperBound:
         """The columns of the members that hold `value` up."""
         return self._rivals if math.isfinite(self.value) else []
 
+    def given(self, settled: AnyArray) -> "UpperBound":
+        """The same bound, for planning once more rows are settled."""
+        other = copy.copy(self)
+        other.bets = copy.copy(self.bets)
+        other.bets.settled, other._rivals = settled, self.rivals
+        vars(other)["value"] = self.value
+        return other
+
     def of_member(self, columns: IntArray) -> float:
         """The most by which a member beats the rule, if it is the best."""
+        if self.bets.rules_out(columns):
+            return 0.0
         return min(self._ends(columns)) if self.rate else sum_at(self.worst, columns)
 
 

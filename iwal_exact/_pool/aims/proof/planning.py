@@ -15,12 +15,13 @@ from ...ledger import ABANDONED
 from ...quantize import LEVELS, to_level
 from ..base import Plan
 from .bounds import LowerBound, UpperBound
-from .leads import Leads, maximum, sum_at
+from .leads import Leads, sum_at
 from .outlook import Outlook
 from .wealth import baseline_codes
 
 _EFFICIENCY = 0.6
-_PRICES = (0.12, 0.35, 0.75, 1.05, 1.23)  # from the highest scores to the lowest
+_LATE, _LATE_PRICES = 0.5, (0.12, 0.35, 0.8, 1.15)
+_PRICES = (0.12, 0.35, 0.87)  # from the highest scores to the lowest
 # In log wealth: the surplus that is aimed for, and the range in which gaps are worth finding.
 _SURPLUS, _CLEAR, _HOPELESS = 1.5, 3.0, 20.0
 _SPARE_RATE = 1.15
@@ -52,8 +53,8 @@ def keeps_rule(held: UpperBound, new: UpperBound, lead: float, allowance: float)
 class _Position:
     """What is known or expected of some leads. Only the `is_open` rows can still be drawn."""
 
-    def __init__(self, fit: Fit, leads: Leads) -> None:
-        self.leads, self.is_open = leads, fit.ledger.unasked & leads.doubtful
+    def __init__(self, fit: Fit, leads: Leads, live: AnyArray) -> None:
+        self.leads, self.is_open = leads, fit.ledger.unasked & live
         self.outlook = Outlook.of(leads.lows, leads.highs, *leads.moments(fit.guidance.calibrated))
         rows, labels = fit.ledger.rows, fit.ledger.labels
         self.expected = self.outlook.means
@@ -75,12 +76,12 @@ class _Position:
         return Step(Plan(levels, _EFFICIENCY, row_notes=row_notes), max(math.ceil(labels), 1))
 
 
-def _is_blocked(fit: Fit, position: _Position, allowance: float) -> bool:
+def _is_blocked(fit: Fit, upper: UpperBound, position: _Position, allowance: float) -> bool:
     """Whether discarded rows put a rival out of reach that the guide holds to be within it."""
     lost = fit.ledger.rows[fit.ledger.labels == ABANDONED]
     if not len(lost):
         return False
-    rival = maximum(fit.table, fit.costs, position.expected).columns
+    rival = upper.bets.maximum(position.expected, upper.penalty).columns
     lead = sum_at(position.expected, rival)
     conceded = sum_at(position.expected[lost] - position.outlook.means[lost], rival[lost])
     rows = np.flatnonzero(position.is_open)
@@ -99,7 +100,7 @@ def _shortfalls(
     That is the paper's gap, on the bets' values as they would be after a further `rate` on `leads`.
     """
     table, total = fit.table, upper.rate + rate
-    found = maximum(table, fit.costs, (upper.bets.values + rate * leads) / total)
+    found = upper.bets.maximum((upper.bets.values + rate * leads) / total, upper.penalty)
     most, gaps = (found.bound - allowance) * total + upper.debt + _SURPLUS, np.zeros(len(table))
     if 0 < most < _HOPELESS and table.is_list:
         gaps = found.oracle.gaps(table.encoded) * total / found.unit
@@ -114,16 +115,22 @@ def _shortfalls(
 
 def backing(fit: Fit, upper: UpperBound, allowance: float, favourite: IntArray) -> Step:
     """A round that bets on the rule. Each row gets the lowest score that should beat its rivals."""
-    position, leads = _Position(fit, upper.leads), upper.leads
-    if not position.is_open.any() or _is_blocked(fit, position, allowance):
+    leads, own = upper.leads, fit.table.columns_of(slice(None), upper.leads.rule)
+    settled = upper.bets.settled_now()
+    live = leads.doubtful & (settled != own)
+    position = _Position(fit, leads, live)
+    upper = upper.given(settled)
+    if not position.is_open.any() or _is_blocked(fit, upper, position, allowance):
         return Step()
     aimed, rate = max(allowance, 0.5), 0.05 * upper.rate
-    for columns in (fit.table.columns_of(slice(None), leads.rule), favourite, *upper.rivals):
+    for columns in (own, favourite, *upper.rivals):
+        if upper.bets.rules_out(columns):
+            continue
         deficit = _SURPLUS + upper.debt + sum_at(upper.bets.values, columns) - upper.rate * aimed
         room = max(aimed - sum_at(position.expected, columns), _LEAST_ROOM * aimed)
         rate = max(rate, _SPARE_RATE * deficit / room)
-    prices, free, earlier = np.full(len(fit.table), _PRICES[0]), leads.doubtful.copy(), None
-    for price in _PRICES:
+    prices, free, earlier = np.full(len(fit.table), _PRICES[0]), live.copy(), None
+    for price in _PRICES if upper.rate * aimed < _LATE * upper.bets.threshold else _LATE_PRICES:
         trial = np.where(free, price, prices)
         lacking = _shortfalls(fit, upper, position.bounds(trial), rate, aimed)
         fails = free & (lacking > 0)
@@ -133,12 +140,12 @@ def backing(fit: Fit, upper: UpperBound, allowance: float, favourite: IntArray) 
         prices[free] = price
         if not free.any():
             break
-    return position.step(position.outlook.scores(prices) * leads.doubtful, rate)
+    return position.step(position.outlook.scores(prices) * live, rate, settled=settled)
 
 
 def refuting(fit: Fit, lower: LowerBound, allowance: float) -> Step:
     """A round that bets on one member against the model. A few draws go on teaching the guide."""
-    position, leads = _Position(fit, lower.leads), lower.leads
+    position, leads = _Position(fit, lower.leads, lower.leads.doubtful), lower.leads
     if not position.is_open.any():
         return Step()
     deficit, expected = max(lower.debt + lower.rate * allowance, 0.3), position.expected.sum()
