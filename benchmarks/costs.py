@@ -16,7 +16,7 @@ from examples.tables import CREDITS, load_table
 from hypothesis_classes import Grid, Hypothesis, HypothesisClass, Thresholds, Trees
 from iwal_exact import PoolLearner
 
-SEEDS, LABELS, MOST_ROWS, SHARE = 16, 500, 10_000, 0.03
+SEEDS, LABELS, MOST_ROWS, SHARE = 16, 500, 10_000, 0.05
 COSTS = {(True, False): 20}
 DRAWS_PER_SEED = 8  # of each baseline, which is cheap
 WAYS = {"depth-2 trees": ("pool", "random"), "threshold": ("pool", "random", "root")}
@@ -48,16 +48,6 @@ def in_proportion(sizes: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarr
     return rows, 1 / chances[rows]
 
 
-def covered(pool: PoolLearner, flagged: np.ndarray, y: np.ndarray) -> dict[str, float]:
-    """Whether the 95% intervals for the pool's own rule hold its true recall and precision."""
-    found = {}
-    for name, among in (("recall", y), ("precision", flagged)):
-        estimate = getattr(pool, f"estimate_{name}")(flagged, True) if among.any() else None
-        truth = (y & flagged).sum() / max(among.sum(), 1)
-        found[name] = float(estimate.low <= truth <= estimate.high) if estimate else np.nan
-    return found
-
-
 def one_seed(
     H: HypothesisClass, X: pd.DataFrame, y: np.ndarray, sizes: dict[str, np.ndarray], seed: int
 ) -> dict[str, float]:
@@ -77,7 +67,7 @@ def one_seed(
     for name, size in sizes.items():
         draws = (in_proportion(size, rng) for _ in range(DRAWS_PER_SEED))
         found[name] = statistics.mean(cost(fitted(*draw)) for draw in draws) - best
-    return found | covered(pool, pool.predict(X), y)
+    return found
 
 
 def one_table(name: str, seeds: int) -> dict[str, pd.DataFrame]:
@@ -92,7 +82,7 @@ def one_table(name: str, seeds: int) -> dict[str, pd.DataFrame]:
         rows = thinned(positive, present, np.random.default_rng(seed))
         table, score, y = X.iloc[rows], scores.iloc[rows], positive[rows]
         sizes = {"random": np.ones(len(y))}
-        H = Trees(Grid.from_data(table, 16, binning="balanced"), [False, True], depth=2)
+        H = Trees(Grid.from_data(table, 16), [False, True], depth=2)
         trees.append(one_seed(H, table, y, sizes, seed))
         sizes["root"] = np.sqrt(score["score"].to_numpy()) + 1e-12
         thresholds.append(
@@ -115,9 +105,6 @@ def main() -> None:
         for way in ways[1:]:
             ratios = (means["pool"] / means[way]).clip(LEAST_RATIO).dropna()
             print(f"pool ÷ {way}, geometric mean: {statistics.geometric_mean(ratios):.2f}")
-        for name in ("recall", "precision"):
-            shares = means[name]
-            print(f"{name} intervals hold in {shares.mean():.0%}; by table from {shares.min():.0%}")
 
 
 if __name__ == "__main__":

@@ -1,17 +1,19 @@
-"""How often the certificate is wrong, on pools built to fool it.
+"""How often a verdict is wrong, on pools built to fool it.
 
-python -m benchmarks.fooling [RUNS]
+python -m benchmarks.fooling [RUNS] [list | any]
 """
 
 import contextlib
+import itertools
 import sys
 from unittest import mock
 
 import numpy as np
 
-from hypothesis_classes import Candidates
+from hypothesis_classes import Candidates, Grid, Stumps
 from iwal_exact import PoolLearner
 from iwal_exact._pool.aims.listed.certificate import Claim
+from iwal_exact._pool.aims.proof import bounds
 
 N_ROWS, TOLERANCE = 400, 0.05
 BEHIND = round(TOLERANCE * N_ROWS) + 1  # mistakes: just outside the tolerance
@@ -55,13 +57,62 @@ def planted_fault() -> contextlib.AbstractContextManager:
     return mock.patch.object(Claim, "least_above", lambda aim, amounts: 2 * honest(aim, amounts))
 
 
-def main(runs: str = "2000") -> None:
-    for name, pool in POOLS.items():
+TRICKS = ("certify a model", "refute a model", "certify its own rule")
+WIDE_TOLERANCE = 0.1
+
+
+def tricky_pool(trick: str) -> tuple[np.ndarray, np.ndarray]:
+    """Columns that are stumps. The first trails the last by just so much that a verdict errs.
+
+    To be certified, it errs on one small group of rows, which looks like the other columns' groups.
+    To be refuted, it differs from the last on many rows.
+    """
+    y, size = np.random.default_rng(0).integers(0, 2, N_ROWS), round(WIDE_TOLERANCE * N_ROWS)
+    if trick == "refute a model":
+        wrong = np.zeros((N_ROWS, 2), bool)
+        wrong[:100, 1] = wrong[100 : 200 + size, 0] = True
+        return y[:, None] ^ wrong, y
+    groups = np.arange(N_ROWS)[:, None] // (size + 1) == np.arange(-1, 7)[::-1]
+    return y[:, None] ^ groups[:, -2:-1] ^ np.c_[groups[:, -1], groups[:, :-1]], y
+
+
+def is_fooled(trick: str, confidence: float, seed: int) -> bool:
+    """Whether any look shows a wrong verdict.
+
+    The hints and the held labels flatter the wrong side, and so do the answers that come first.
+    """
+    X, y = tricky_pool(trick)
+    refuting = trick == "refute a model"
+    flattered, H = X[:, -refuting], Stumps(Grid([[0]] * X.shape[1]), [0, 1])
+    pool = PoolLearner(H, X, seed=seed, guide=None, hints=flattered, confidence=confidence)
+    pool.add_labels(held := np.flatnonzero(flattered == y)[::7][:40], y[held])
+    pool.prove(WIDE_TOLERANCE, None if trick == "certify its own rule" else X[:, 0])
+    for _ in range(4):
+        rows = pool.ask(40 if refuting else 10).rows
+        for part in rows[flattered[rows] == y[rows]], rows[flattered[rows] != y[rows]]:
+            pool.tell(part, y[part])
+            if pool.refuted if refuting else pool.certified:
+                return trick != TRICKS[-1] or np.mean(pool.predict(X) != y) > WIDE_TOLERANCE
+    return False
+
+
+def planted_threshold() -> contextlib.AbstractContextManager:
+    """Ask for a quarter of the log wealth."""
+    return mock.patch.object(bounds, "log_threshold", lambda delta: -np.log(delta) / 4)
+
+
+def main(runs: str = "2000", proof: str = "") -> None:
+    for name, pool in POOLS.items() if proof != "any" else ():
         for batch in None, 50:
             share = share_wrong(*pool, batch, int(runs))
             print(f"{name}, batches of {batch or 'its own size'}: wrong in {share:.2%}", flush=True)
         with planted_fault():
             print(f"  with a planted fault: {share_wrong(*pool, 50, int(runs) // 4):.2%}")
+    for trick, delta in itertools.product(TRICKS, (0.05, 0.2)) if proof != "list" else ():
+        share = np.mean([is_fooled(trick, 1 - delta, seed) for seed in range(int(runs))])
+        with planted_threshold():
+            planted = np.mean([is_fooled(trick, 1 - delta, s) for s in range(int(runs) // 10)])
+        print(f"{trick}, δ = {delta}: wrong in {share:.2%}; planted, {planted:.2%}", flush=True)
 
 
 if __name__ == "__main__":

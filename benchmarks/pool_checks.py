@@ -1,13 +1,12 @@
 """A pool on concepts that its guide misses, its estimates, and its speed.
 
-``python -m benchmarks.pool_checks PART [SEEDS]``, where PART is concepts, bias, coverage or speed.
+``python -m benchmarks.pool_checks PART [SEEDS]``, where PART is concepts, bias or speed.
 """
 
 import functools
 import sys
 
 import numpy as np
-import pandas as pd
 
 from benchmarks.label_ratio import task
 from benchmarks.measure import median_seconds, peak_megabytes, seconds
@@ -59,47 +58,6 @@ def bias(seeds=2000):
     print("z: error {:.1f}, difference {:.1f}, error by working weights {:.1f}".format(*z))
 
 
-def coverage(seeds=16):
-    """The share of intervals that hold the truth, and their median width in points."""
-    records = []
-    for name in CREDITS:
-        job = task(name)
-        model, other = (h.predict(job.X) for h in job.random_hypotheses(999, [30, 100]))
-        label = pd.Series(model).value_counts().index[-1]
-        hits, error = (model == label) & (job.y == label), np.mean(model != job.y)
-        for seed in range(seeds):
-            pool = PoolLearner(job.H, job.X, seed=seed, progress=False)
-            for budget in (50, 200):
-                pool.run(job.y, budget)
-                excess, versus = job.excess(pool.hypothesis), error - np.mean(other != job.y)
-                last, estimate = pool.history.iloc[-1], pool.estimate_excess()
-                pairs = {
-                    "error": (pool.estimate_error(model), error),
-                    "difference": (pool.estimate_difference(model, other), versus),
-                    "precision": (
-                        pool.estimate_precision(model, label),
-                        hits[model == label].mean(),
-                    ),
-                    "recall": (pool.estimate_recall(model, label), hits[job.y == label].mean()),
-                    "history": (last, excess + job.best_error),
-                    "excess": (estimate, excess),
-                }
-                for kind, (found, truth) in pairs.items():
-                    held = found.low - 1e-12 <= truth <= found.high + 1e-12
-                    value = last.error if kind == "history" else found.value
-                    width = found.high - found.low
-                    records.append([kind, budget, name, held, width, value, truth])
-    table = pd.DataFrame(
-        records, columns=["kind", "labels", "table", "held", "width", "value", "truth"]
-    )
-    groups = table.groupby(["kind", "labels"], sort=False)
-    summary = groups.agg({"held": "mean", "width": "median", "value": "mean", "truth": "mean"})
-    summary["worst table"] = (
-        table.groupby(["kind", "labels", "table"]).held.mean().unstack().min(axis=1)
-    )
-    print((100 * summary).round(2).to_string())
-
-
 def speed():
     for name in CREDITS:
         job = task(name)
@@ -126,5 +84,5 @@ def speed():
 
 
 if __name__ == "__main__":
-    parts = {each.__name__: each for each in (concepts, bias, coverage, speed)}
+    parts = {each.__name__: each for each in (concepts, bias, speed)}
     parts[sys.argv[1]](*map(int, sys.argv[2:]))

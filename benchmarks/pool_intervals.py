@@ -215,22 +215,21 @@ def measure(case, seed):
 
 
 def planted_bias():
-    """Record every draw as if it had been uniform."""
+    """Let each draw stand only for itself, so that the hints are believed on all other rows."""
     honest = pool_job.draw
 
-    def forgetful(ledger, *arguments):
-        drawn = honest(ledger, *arguments)
-        left = ledger.unasked.sum() - np.arange(len(drawn.rows))
-        return drawn._replace(chances=1 / left)
+    def trusting(*arguments):
+        drawn = honest(*arguments)
+        return drawn._replace(chances=np.ones(len(drawn.rows)))
 
-    return mock.patch.object(pool_job, "draw", forgetful)
+    return mock.patch.object(pool_job, "draw", trusting)
 
 
 def biased(case, seed):
     said = case.votes[:, 0]
     with planted_bias():
         pool = measured(case, seed, said, case.scores[0])
-        pool.run(case.y, 400)
+        pool.tell(rows := pool.ask(400).rows, case.y[rows])
     yield "a planted bias", pool.estimate_error(0), np.mean(said != case.y)
 
 

@@ -64,6 +64,9 @@ def margin(variance: float, unseen: Unseen, upward: bool, confidence: float) -> 
     room, variances = room[open_], unseen.variances[open_]
     # The variance that a row adds for each unit by which its mean moves toward that end.
     slopes = unseen.weights[open_] * (room - variances / room)
+    # Only variance that the sample shows can fall away.
+    foreseen = unseen.scale * float(variances @ unseen.weights[open_])
+    slopes[slopes < 0] *= min(variance / foreseen, 1) if foreseen else 1
     typical = float(np.average(slopes, weights=variances + 1e-9 * room))
     order = np.argsort(-slopes)
     slopes, moved = _WORST_CASE_SHARE * slopes[order], unseen.scale * room[order]
@@ -85,24 +88,30 @@ def unseen_variance(unseen: Unseen) -> float:
     return min(_PHANTOM_DRAWS * typical, unseen.scale * float(parts.sum()))
 
 
-def share(part: Total, rest: Total) -> Total:
+def share(
+    part: Total, rest: Total, parts: tuple[float, float], rests: tuple[float, float]
+) -> Total:
     """``part / (part + rest)``, from two totals whose errors are uncorrelated.
 
     Each end is where ``(1 − p)·part − p·rest`` could just be 0, by the totals' own margins (Zou
-    and Donner, 2008). The value is NaN if both are estimated at 0.
+    and Donner, 2008). `parts` and `rests` are the least and the most that each can be. The value
+    is NaN if both are estimated at 0.
     """
 
-    def least(part: Total, rest: Total) -> float:
+    def least(part: Total, rest: Total, least_part: float, most_rest: float) -> float:
         low, high = 0.0, 1.0
         for _ in range(50):
             p = (low + high) / 2
             reach = math.hypot((1 - p) * (part.value - part.low), p * (rest.high - rest.value))
             low, high = (p, high) if (1 - p) * part.value - p * rest.value > reach else (low, p)
-        return low
+        top, others = max(part.low, least_part), min(rest.high, most_rest)
+        return max(low, top / (top + others) if top else 0.0)
 
     whole = part.value + rest.value
     value = part.value / whole if whole else math.nan
-    return Total(value, least(part, rest), 1 - least(rest, part))
+    return Total(
+        value, least(part, rest, parts[0], rests[1]), 1 - least(rest, part, rests[0], parts[1])
+    )
 
 
 def effective_size(weights: FloatArray) -> float:

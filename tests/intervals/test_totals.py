@@ -63,8 +63,10 @@ def test_coverage_summed_over_every_outcome(rate):
 
 
 def test_a_share_of_two_totals():
-    assert share(Total(30, 20, 45), Total(70, 70, 70)) == pytest.approx((0.3, 20 / 90, 45 / 115))
-    value, low, high = share(Total(0, 0, 4), Total(0, 0, 4))
+    assert share(Total(30, 20, 45), Total(70, 70, 70), (0, 99), (0, 99)) == pytest.approx(
+        (0.3, 20 / 90, 45 / 115)
+    )
+    value, low, high = share(Total(0, 0, 4), Total(0, 0, 4), (0, 9), (0, 9))
     assert math.isnan(value)
     assert (low, high) == (0, 1)
 

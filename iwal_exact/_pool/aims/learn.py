@@ -13,6 +13,7 @@ from .base import Aim, Plan
 _TEACHING_ROWS, _LEAST_TEACHING_ROWS = 0.4, 12  # per label so far: about two rounds' worth
 # Some draws go to any row, which bounds the weights. The first labels are the dearest to spare.
 _FIRST_UNIFORM, _LAST_UNIFORM, _LABELS_TO_LAST = 0.1, 0.2, 100
+_LABELS_TO_HALF_EFFICIENCY = 25  # an early guide is a poor control variate
 
 
 def _margins(probabilities: AnyArray, costs: Costs | None) -> FloatArray:
@@ -44,7 +45,7 @@ def learning_plan(fit: Fit, gaps: IntArray, scale: int) -> Plan:
     wanted = disputed.copy()
     wanted[fit.known.rows] = False
     if not (n_labels and wanted.any()):
-        return Plan(relative_levels(1.0 * disputed), 0.5)
+        return Plan(relative_levels(1.0 * disputed), _FIRST_UNIFORM)
     guidance = fit.guidance
     closeness, parts = 1 / (1 + (gaps / scale).clip(max=FAR) ** 2), []
     # Under costs, the scores for plain mistakes are what finds the rare labels.
@@ -55,7 +56,8 @@ def learning_plan(fit: Fit, gaps: IntArray, scale: int) -> Plan:
     aimed = np.mean(parts, axis=0)
     uniform = float(np.interp(n_labels, (0, _LABELS_TO_LAST), (_FIRST_UNIFORM, _LAST_UNIFORM)))
     share = guidance.skill * (1 - uniform)
-    return Plan(relative_levels(disputed * (share * aimed + 1 - share)), uniform)
+    efficiency = uniform * n_labels / (n_labels + _LABELS_TO_HALF_EFFICIENCY)
+    return Plan(relative_levels(disputed * (share * aimed + 1 - share)), efficiency)
 
 
 class Learn(Aim):

@@ -29,6 +29,17 @@ class Quantity(NamedTuple):
     highs: AnyArray
 
 
+class Sum(NamedTuple):
+    """An estimated total, and the least and the most that it can be."""
+
+    total: Total
+    limits: tuple[float, float]
+
+    def over(self, count: int) -> Total:
+        """Its share of a count."""
+        return Total(*(np.clip(self.total, *self.limits) / count).tolist())
+
+
 class Model(NamedTuple):
     """A label index for each row. If labels chose it, `held_out` is as in a `Milestone`."""
 
@@ -78,6 +89,9 @@ class Estimator:
         self._per_share = np.divide(1, total, np.zeros(len(total)), where=total > 0)
         self._own = weights.own[self._entries] * self._per_share[self._rows]
         self._entry_weights = weights.of_entries()
+        self._is_blind = ~weights.at_draw[self._entries].any(axis=1)
+        self._undrawn = self._unknown & (total > 0)
+        self._undrawn[self._rows[self._own > 0]] = False
 
     def _variance(self, surprises: FloatArray) -> float:
         """That of the draws' totals. Those of one round share a mean, which is estimated."""
@@ -87,69 +101,84 @@ class Estimator:
         terms -= (counts > 1) * shares * means[rounds]
         return float(terms**2 @ (counts / (counts - 1).clip(min=1)))
 
+    def _blind_moments(self, quantity: Quantity, seen: FloatArray) -> tuple[float, float]:
+        """Where no forecast was made, the mean and variance of those very draws stand in for one.
+
+        They are shares of each row's range, and of its square.
+        """
+        lows, spans = quantity.lows[self._rows], (quantity.highs - quantity.lows)[self._rows]
+        weights = self._own * (self._is_blind & self._told & (spans > 0))
+        if not weights.any():
+            return 0.5, 0.25
+        shares = (seen - lows) / np.where(spans > 0, spans, 1)
+        mean = float(np.average(shares, weights=weights))
+        return mean, float(np.average((shares - mean) ** 2, weights=weights))
+
+    def _unseen(
+        self, quantity: Quantity, means: FloatArray, blind: FloatArray, blind_variance: float
+    ) -> tuple[Unseen, float]:
+        """The rows that were not drawn, and the least variance that the estimate can have.
+
+        Whatever a row's label, it would have surprised some of the forecasts if they differ.
+        """
+        weights, (values, lows, highs) = self._weights, quantity
+        undrawn = np.flatnonzero(self._undrawn & (highs > lows))
+        rows = undrawn[spread_positions(len(undrawn), _MOST_UNSEEN)]
+        per_share, spans = self._per_share[rows], (highs - lows)[rows]
+        by_choice = values(rows[:, None], self._table.choices[rows])
+        forecast, squares = (
+            each[rows] * per_share[:, None] for each in (weights.forecast, weights.squares)
+        )
+        blind_share = weights.blind[rows] * per_share
+        variances = np.einsum("ij,ij->i", forecast, (by_choice - means[rows, None]) ** 2)
+        variances += blind_share * ((blind - means)[rows] ** 2 + blind_variance * spans**2)
+        drift = squares - forecast**2 / (1 - blind_share).clip(min=1e-9)[:, None]
+        drift = 2 * np.einsum("ij,ij->i", drift, (by_choice - (lows + highs)[rows, None] / 2) ** 2)
+        heaviness = (weights.spread[rows] * per_share**2 - 1).clip(min=0)
+        scale = len(undrawn) / max(len(rows), 1)
+        unseen = Unseen(heaviness, means[rows], variances, lows[rows], highs[rows], scale)
+        return unseen, scale * float(heaviness @ np.minimum(drift, variances))
+
     def _sum(self, quantity: Quantity) -> Total:
         """What the rows without a label add, with no regard to what is possible."""
         weights, rows, told, (values, lows, highs) = self._weights, self._rows, self._told, quantity
-        doubtful = np.flatnonzero(highs > lows)
-        by_choice = values(doubtful[:, None], self._table.choices[doubtful])
         seen = np.where(told, values(rows, self._labels.clip(min=0)), lows[rows])
-        # Where no forecast was made, the mean of those very draws stands in for one.
-        in_doubt = (highs > lows)[rows]
-        is_blind = in_doubt & ~weights.at_draw[self._entries].any(axis=1)
-        portions = (seen - lows[rows]) / np.where(in_doubt, highs[rows] - lows[rows], 1)
-        counted = self._own * (is_blind & told)
-        mean, square = (
-            counted @ portions**p / counted.sum() if counted.any() else 0.5 for p in (1, 2)
-        )
-        blind_means = lows + mean * (highs - lows)
-        sums, means = weights.blind * blind_means, blind_means.copy()
-        sums[doubtful] += np.einsum("ij,ij->i", weights.forecast[doubtful], by_choice)
-        np.multiply(sums, self._per_share, means, where=(self._per_share > 0) & (highs > lows))
-        at_choices = values(rows[:, None], self._table.choices[rows])
-        guessed = np.einsum("ij,ij->i", weights.at_draw[self._entries], at_choices)
-        guessed = np.where(is_blind | ~in_doubt, blind_means[rows], guessed)
-        before = np.where(self._per_share[rows] > 0, means[rows], 0)
-        base = means[self._unasked].sum() + (before - self._own * guessed)[in_doubt].sum()
-        factors = np.where(in_doubt, self._entry_weights, 1) - told
+        share, blind_variance = self._blind_moments(quantity, seen)
+        blind = lows + share * (highs - lows)
+        # Each row's forecast, averaged over the draws that could reach it.
+        means, in_doubt = blind.copy(), highs > lows
+        reached = np.flatnonzero(in_doubt & (self._per_share > 0))
+        by_choice = values(reached[:, None], self._table.choices[reached])
+        sums = np.einsum("ij,ij->i", weights.forecast[reached], by_choice)
+        means[reached] = (sums + (weights.blind * blind)[reached]) * self._per_share[reached]
+        by_choice = values(rows[:, None], self._table.choices[rows])
+        guessed = np.einsum("ij,ij->i", weights.at_draw[self._entries], by_choice)
+        guessed = np.where(self._is_blind | ~in_doubt[rows], blind[rows], guessed)
+        before = means[rows] * (self._per_share[rows] > 0)
+        base = means[self._unasked].sum() + (before - self._own * guessed)[in_doubt[rows]].sum()
+        factors = np.where(in_doubt[rows], self._entry_weights, 1) - told
         unreached = self._unasked & (self._per_share == 0)
-        undrawn = self._unknown & (self._per_share > 0)
-        undrawn[rows[self._own > 0]] = False
-        open_ = np.flatnonzero(undrawn[doubtful])
-        some = open_[spread_positions(len(open_), _MOST_UNSEEN)]
-        at, deviations = doubtful[some], by_choice[some] - means[doubtful[some], None]
-        blind = (blind_means - means)[at] ** 2 + (square - mean**2) * (highs - lows)[at] ** 2
-        variances = np.einsum("ij,ij->i", weights.forecast[at], deviations**2)
-        unseen = Unseen(
-            (weights.spread[at] * self._per_share[at] ** 2 - 1).clip(min=0),
-            means[at],
-            (variances + weights.blind[at] * blind) * self._per_share[at],
-            lows[at],
-            highs[at],
-            len(open_) / max(len(some), 1),
-        )
-
-        phantom = unseen_variance(unseen)
+        unseen, least_variance = self._unseen(quantity, means, blind, blind_variance)
 
         def end(extremes: FloatArray, sign: int) -> float:
             filled = np.where(told, seen, extremes[rows])
-            reach = margin(
-                self._variance(filled - guessed) + phantom, unseen, sign > 0, self._confidence
-            )
+            variance = max(self._variance(filled - guessed), least_variance)
+            reach = margin(variance + unseen_variance(unseen), unseen, sign > 0, self._confidence)
             worst = (extremes - means)[unreached].sum()
             return float(base + factors @ filled + worst + sign * reach)
 
-        filled = np.where(told, seen, np.where(self._own > 0, guessed, blind_means[rows]))
+        filled = np.where(told, seen, np.where(self._own > 0, guessed, blind[rows]))
         return Total(float(base + factors @ filled), end(lows, -1), end(highs, 1))
 
-    def _total(self, quantity: Quantity, unknown: Total) -> Total:
-        """Add the labelled rows, and keep to what the other rows allow."""
+    def _total(self, quantity: Quantity, unknown: Total) -> Sum:
+        """Add the labelled rows, and find what the other rows allow."""
         known = quantity.values(self._rows[self._told], self._labels[self._told]).sum()
-        least, most = (each[self._unknown].sum() for each in quantity[1:])
-        value, low, high = np.clip(unknown, least, most)
+        least, most = (float(known + each[self._unknown].sum()) for each in quantity[1:])
+        value, low, high = (float(known + each) for each in unknown)
+        possible = min(max(value, least), most)
         # An estimate that is impossible by some amount is off by at least that.
-        low = max(min(low, value - (unknown.value - unknown.low) / 2), least)
-        high = min(max(high, value + (unknown.high - unknown.value) / 2), most)
-        return Total(float(known + value), float(known + low), float(known + high))
+        low, high = min(low, possible - (value - low) / 2), max(high, possible + (high - value) / 2)
+        return Sum(Total(possible, low, high), (least, most))
 
     def _held_out(self, model: Model) -> AnyArray:
         """The predictions, but on each labelled row those of a rule that did not see it."""
@@ -184,7 +213,7 @@ class Estimator:
         return self._estimate(
             [model] if other is None else [model, other],
             lambda first, second=None: [cost_of(self._table, self._costs, first, second)],
-            lambda total: Total(*(each / len(self._table) for each in total)),
+            lambda total: total.over(len(self._table)),
         )
 
     def metric(self, model: Model, metric: str, label: int | None) -> Estimate:
@@ -197,12 +226,13 @@ class Estimator:
             groups = predictions == label, predictions != label
             return [count_of(label, each) for each in groups[: 1 if metric == "precision" else 2]]
 
-        def figure(hits: Total, missed: Total | None = None) -> Total:
+        def figure(hits: Sum, missed: Sum | None = None) -> Total:
             if missed is None:
-                return Total(*(each / flagged for each in hits)) if flagged else Total(np.nan, 0, 1)
-            if metric == "recall":
-                return share(hits, missed)
-            halves = share(hits, Total(*(flagged + each for each in missed)))
-            return Total(*(min(2 * each, 1.0) for each in halves))
+                return hits.over(flagged) if flagged else Total(np.nan, 0, 1)
+            # F1 is twice the share of the hits among hits, misses and flags.
+            extra, times = (0, 1) if metric == "recall" else (flagged, 2)
+            rest, (least, most) = Total(*(extra + each for each in missed.total)), missed.limits
+            found = share(hits.total, rest, hits.limits, (extra + least, extra + most))
+            return Total(*(min(times * each, 1.0) for each in found))
 
         return self._estimate([model], counts, figure)

@@ -37,10 +37,10 @@ class Weights:
     Attributes
     ----------
     n_entries : int
-    total, forecast, blind, spread : ndarray
+    total, forecast, squares, blind, spread : ndarray
         For each row: the shares of all draws that could reach it; those of the draws up to its
-        own, times their probabilities; those of such draws that had no forecast; and what gives
-        the mean weight that it would have, once drawn.
+        own, times their probabilities, and times the squares of those; those of such draws that
+        had no forecast; and what gives the mean weight that it would have, once drawn.
     shares, own, round_of, at_draw : ndarray
         For each entry: its draw's share, or 0 if that does not count; the share over its chance;
         its round; and its probabilities then, or zeros.
@@ -53,6 +53,7 @@ class Weights:
         n_rows, size = len(ledger.entry_of), len(ledger.rows)
         self.total, self.blind, self.spread = np.zeros((3, n_rows))
         self.forecast, self.at_draw = np.zeros((n_rows, width)), np.zeros((size, width))
+        self.squares = np.zeros((n_rows, width))
         self.shares, self.own, self.before = np.zeros((3, size))
         self.round_of: IntArray = np.zeros(size, np.int64)
 
@@ -93,8 +94,9 @@ class Weights:
         else:
             probabilities = unpacked_probabilities(round.forecast)
             self.at_draw[span] = probabilities[ledger.rows[span]]
-            probabilities *= waiting[:, None]
-            self.forecast += probabilities
+            weighted = probabilities * waiting[:, None]
+            self.forecast += weighted
+            self.squares += weighted * probabilities
 
     def of_entries(self) -> FloatArray:
         """The weight of each entry's own value."""
