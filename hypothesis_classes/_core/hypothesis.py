@@ -10,7 +10,7 @@ import numpy as np
 
 from .._data.grid import Grid
 from .._data.labels import Labels
-from .._data.rows import Layout
+from .._data.rows import Layout, Rows
 from .._support.types import AnyArray
 from .document import Field, dump, grid_content, parse, values
 from .sql import Case, ColumnNames, SqlTable, label_literals
@@ -65,6 +65,10 @@ class Hypothesis(ABC):
     def predict_row(self, row: AnyArray) -> int:
         """Predict an index into ``classes`` for one encoded row."""
         return int(self.predict_encoded(row[None])[0])
+
+    def _input(self, rows: Rows) -> Any:
+        """Rows that are read already, in a form that `predict` takes."""
+        return rows.as_table()
 
     def to_sql(self, columns: ColumnNames = None) -> str:
         """One SQL expression whose value is the predicted label, for SQLite and DuckDB alike.

@@ -44,9 +44,10 @@ def _one_by_one(rows: Rows) -> Iterable[Any]:
 
 def _as_fitted(model: Any, rows: Rows) -> Any:
     """The rows with the column names that a scikit-learn model was fitted on, or with none."""
+    if isinstance(model, Hypothesis):
+        return model._input(rows)
     fitted = getattr(model, "feature_names_in_", None)
-    by_name = fitted is not None or isinstance(model, Hypothesis)
-    table = rows.as_table() if by_name else rows.as_given()
+    table = rows.as_given() if fitted is None else rows.as_table()
     if not is_pandas(table, "DataFrame"):
         return table
     if fitted is not None:

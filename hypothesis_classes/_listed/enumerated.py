@@ -41,6 +41,10 @@ class Member(Hypothesis):
     def _indices(self, rows: Rows) -> Codes:
         return predicted_indices(self.model, rows, self.labels, str(self), self.rowwise)
 
+    def _input(self, rows: Rows) -> Any:
+        # A DataFrame would hide that the rows were named tuples, which the model takes by position.
+        return rows if self.layout.names is None else rows.as_table()
+
     def predict(self, X: Any) -> AnyArray:
         return self.labels.decode(self._indices(self.layout.read(X)))
 

@@ -3,6 +3,7 @@
 import dataclasses
 import datetime as dt
 import sqlite3
+from collections import namedtuple
 from contextlib import closing
 from decimal import Decimal
 
@@ -141,3 +142,18 @@ def test_a_polars_time_zone_survives_a_checkpoint(tmp_path):
     X = pl.from_pandas(pd.DataFrame({"x": times}))
     for frame in frames(Stumps(Grid.from_data(X), [0, 1]), X, tmp_path / "job"):
         assert (str(frame["x"].dt.tz), list(frame["x"])) == ("Europe/Oslo", list(times))
+
+
+@pytest.mark.parametrize("rowwise", [False, True])
+def test_estimates_give_named_tuples_to_members_by_position(rowwise, tmp_path):
+    cells = np.random.default_rng(0).random((40, 2))
+    above = [lambda x, j=j: (x[j] if rowwise else x[:, j]) > 0.5 for j in (0, 1)]
+    H, found = Enumerated(above, [False, True], rowwise=rowwise), []
+    for rows in cells, list(map(namedtuple("Row", "a b")._make, cells.tolist())):
+        learner = ActiveLearner(H, Passive(), seed=0)
+        learner.run(rows, cells[:, 0] > 0.5)
+        learner.save(tmp_path / "job", overwrite=True)
+        for each in learner, ActiveLearner.load(tmp_path / "job", H=H):
+            found.append((each.estimate_error(H[1]), each.estimate_difference(H[1], H[0])))
+    assert found[0][0].value == np.mean((cells[:, 0] > 0.5) != (cells[:, 1] > 0.5))
+    assert found == found[:1] * 4
