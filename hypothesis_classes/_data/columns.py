@@ -111,7 +111,7 @@ def ordered_cells(cells: AnyArray, dates: bool, name: str, first_row: int = 0) -
     return floats
 
 
-def _clock(cells: Iterable[Any]) -> str | None:
+def clock_of(cells: Iterable[Any]) -> str | None:
     """What cells that count as seconds were: times of day, or durations in some unit."""
     first = next((cell for cell in cells if not is_missing(cell)), None)
     if isinstance(first, np.timedelta64):
@@ -172,7 +172,7 @@ class OrderedColumn(_Noted):
                     f"thresholds of column {name} must be strictly increasing, "
                     f"but {plain(items[index])!r} follows {plain(items[index - 1])!r}"
                 )
-        return cls(values, dates, _clock(items))
+        return cls(values, dates, clock_of(items))
 
     @property
     def n_codes(self) -> int:
@@ -337,7 +337,8 @@ def fit_column(
         for ordered, dates in ((_NUMBERS, False), (_DATES, True)):
             matching = [issubclass(kind, ordered) for kind in kinds]
             if all(matching):
-                return OrderedColumn(cut(ordered_cells(cells, dates, name)), dates, _clock(present))
+                thresholds = cut(ordered_cells(cells, dates, name))
+                return OrderedColumn(thresholds, dates, clock_of(present))
             if any(matching):
                 stray = next(cell for cell in present if not isinstance(cell, ordered))
                 raise ValueError(

@@ -22,7 +22,7 @@ from .._support.checks import (
 )
 from .._support.types import AnyArray
 from .geometry import count_planes, planes
-from .lattice import Lattice, checked_range, numbers_in, quoted
+from .lattice import Lattice, checked_range, numbers_in, quoted, refuse_times
 from .member import Halfspace
 from .projection import require_pencil_room
 from .search import most_points, obstacle, pencil_oracle
@@ -159,6 +159,8 @@ class Halfspaces(HypothesisClass):
         rows = Layout().read(X)
         if not len(rows):
             raise ValueError("X has no rows to take ranges from")
+        for j, column in enumerate(() if rows.numeric else rows.columns()):
+            refuse_times(column.cells(), quoted(rows.names, j))
         finite = (column[np.isfinite(column)] for column in numbers_in(rows).T)
         ranges = [(cells.min(), cells.max()) if len(cells) else (0, 0) for cells in finite]
         return cls(ranges, classes, max_columns, levels, names=rows.names, time_limit=time_limit)

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from .._data.columns import exact_floats, ordered_cells
+from .._data.columns import clock_of, exact_floats, ordered_cells
 from .._data.labels import plain
 from .._data.rows import Layout, Names, Rows
 from .._support.types import Codes, FloatArray
@@ -19,9 +19,18 @@ from .._support.types import Codes, FloatArray
 Range = tuple[float, float]
 
 
+def refuse_times(cells: Iterable[Any], name: str) -> None:
+    """A lattice keeps no unit, so its SQL would take a database's ticks for seconds."""
+    if clock_of(cells):
+        raise ValueError(
+            f"column {name} must hold numbers, not durations or times of day: convert it to seconds"
+        )
+
+
 def checked_range(given: Any, name: str) -> Range:
     """A caller's (low, high) for one column."""
     ends = [plain(end) for end in given] if isinstance(given, Iterable) else []
+    refuse_times(ends, name)
     if len(ends) != 2 or not all(isinstance(end, numbers.Real | Decimal) for end in ends):
         raise TypeError(f"ranges must hold two numbers per column; column {name} has {given!r}")
     low, high = ordered_cells(np.array(ends, object), False, name).tolist()

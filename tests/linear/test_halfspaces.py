@@ -1,3 +1,4 @@
+import datetime as dt
 import itertools
 import math
 import pickle
@@ -102,6 +103,22 @@ def test_a_cell_that_is_no_number_is_refused_before_anything_changes(cell, messa
     with pytest.raises(ValueError, match=message):
         learner.run(frame, [0, 1])
     assert learner.n_seen == 0
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [np.array([1, 9000], "m8[s]"), [dt.timedelta(0), dt.timedelta(1)], [dt.time(9), dt.time(17)]],
+)
+def test_ranges_are_not_taken_from_times_whose_unit_sql_would_need(cells):
+    frame = pd.DataFrame({"a": [0, 1], "b": cells})
+    for table in frame, frame.to_dict("records"):
+        with pytest.raises(ValueError, match=r"'b' must hold numbers.*seconds"):
+            Halfspaces.from_data(table, [0, 1])
+    with pytest.raises(ValueError, match=r"'b' must hold numbers.*seconds"):
+        Halfspaces({"b": cells}, [0, 1])
+    # A stored class still reads them, so its job opens.
+    low, high = Halfspaces({"b": (0, 86400)}, [0, 1]).rounded(frame)[:, 0]
+    assert 0 <= low < high
 
 
 X = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 3)), columns=["a", "b", 7])
