@@ -82,13 +82,18 @@ def _words(answer: Any) -> set[Hashable]:
 
 
 def _refuse_wordy(name: Hashable, own: Counter[Any], total: int, classes: Collection[Any]) -> None:
-    """Refuse a model that often wraps a class in words, as in "Answer: B"."""
+    """Refuse a model that often adds to a class, as in "Answer: B" or "B!", or cuts one short."""
     if own.total() <= (limit := max(2, _MOST_WORDY * total)):
         return
     named = [words for words in map(_words, classes) if words]
-    wordy = Counter(
-        {answer: n for answer, n in own.items() if any(map(_words(answer).__gt__, named))}
-    )
+    texts = [folded(label) for label in classes if isinstance(label, str)]
+
+    def resembles(answer: Any) -> bool:
+        start = bare(answer) if isinstance(answer, str) else ""
+        short = start.isalpha() and any(text.startswith(start) for text in texts)
+        return short or any(map(_words(answer).issuperset, named))
+
+    wordy = Counter({answer: n for answer, n in own.items() if resembles(answer)})
     if wordy.total() > limit:
         raise ValueError(
             f"column {name!r} has {wordy.total()} answers such as {wordy.most_common(1)[0][0]!r}, "

@@ -138,6 +138,15 @@ def test_a_model_that_answers_in_other_words_is_refused(share, given):
         Candidates.from_predictions(table, list("ABCD") if given else None)
 
 
+@pytest.mark.parametrize("given", [False, True])
+@pytest.mark.parametrize("form", ["{}!", "<{}>", "- {}", "{:.1}", "{:.3}."])
+def test_a_model_that_often_marks_or_shortens_its_answers_is_refused(form, given):
+    rng, classes = np.random.default_rng(0), ["positive", "negative"]
+    table, _ = two_models(classes, lambda a: form.format(a) if rng.random() < 0.06 else a)
+    with pytest.raises(ValueError, match=r"'good'.*may mean a class"):
+        Candidates.from_predictions(table, classes if given else None)
+
+
 def test_marks_that_carry_meaning_stay():
     values = ["A", "A*", "A+", "f", "f'", "(0, 1)", "[0, 1]", "-1", "1"]
     assert set(Candidates.from_predictions(two_models(values)[0]).classes) == set(values)
