@@ -318,6 +318,13 @@ def test_a_table_of_answers(classes, ok, report):
     assert exported(ok, "predictions").tolist() == answers.large.tolist()
 
 
+def test_a_column_of_questions_is_not_blamed_as_a_model(ok, refused):
+    answers = pd.DataFrame({"question": "Is " + TABLE.case, "a": TRUTH.array, "b": TRUTH.array})
+    answers.to_csv("cases.csv", index=False)
+    assert "--ignore it" in refused("start cases.csv --job cases.iwal --models")
+    assert "Models: 'a', 'b'" in ok("start cases.csv --job cases.iwal --models --ignore question")
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

@@ -161,7 +161,12 @@ def _choose_columns(args: argparse.Namespace, typed: TypedTable, source: Source)
 
 def _class(args: argparse.Namespace, source: Source, X: Any, classes: Any) -> HypothesisClass:
     if source.models:
-        return Candidates.from_predictions(X[source.models], classes)
+        try:
+            return Candidates.from_predictions(X[source.models], classes)
+        except ValueError as error:
+            if args.models:
+                raise
+            raise ValueError(f"{error}. If a column is no model's, --ignore it") from None
     if len(classes) > 2 and args.kind is None:  # a stump gives only two labels
         args.kind = "trees"
     # Ties go to the first column, and should not depend on the order in the file.
