@@ -11,7 +11,7 @@ from .cells import (
     plain,
     read_only,
 )
-from .columns import CategoryColumn, Column, OrderedColumn, ordered_cells
+from .columns import CategoryColumn, OrderedColumn, ordered_cells
 from .containers import is_frame, opened, take_rows
 from .cuts import BINNINGS, choose_thresholds
 from .forms import grid_form, grid_from_form, grid_notes
@@ -19,7 +19,6 @@ from .frames import ColumnType, as_pandas, typed_frame
 from .grid import column_position
 from .labels import UNKNOWN, Labels, in_order, is_column, label_sequence
 from .matching import Matcher, folded, keeps_long_numbers, spelling
-from .names import respelt
 from .round_trip import same_cell
 from .rows import Layout, Names, Rows, collected
 from .values import UnstorableError, ValueCodec
@@ -30,7 +29,6 @@ __all__ = [
     "TOTAL_LIMIT",
     "UNKNOWN",
     "CategoryColumn",
-    "Column",
     "ColumnType",
     "Labels",
     "Layout",
@@ -64,7 +62,6 @@ __all__ = [
     "ordered_cells",
     "plain",
     "read_only",
-    "respelt",
     "same_cell",
     "scale_weights",
     "spelling",

@@ -38,6 +38,7 @@ class ClassForm(TypedDict):
     size: str | None  # hexadecimal; None if the class is inexact
     columns: Value  # [width, names]
     # {"names", "columns": [{"thresholds", "dates"} or {"categories", "splits_on_missing"}]}
+    # From format 5 also "notes", if any column has one: each one's "clock" or "lone_with_missing".
     grid: Value
     settings: str | None  # how the arguments of an inexact class print
     arguments: Value  # those of a built-in class's constructor, less the grid; else None
