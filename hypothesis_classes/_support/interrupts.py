@@ -36,6 +36,10 @@ class HeldInterrupt:
     def _hold(self, number: int, frame: FrameType | None) -> None:
         self._arrived = number, frame
 
+    def waiting(self) -> bool:
+        """Whether a Ctrl-C has come, and is not yet delivered."""
+        return self._arrived is not None
+
     def deliver(self) -> None:
         """Act now on a Ctrl-C that has been waiting."""
         arrived, self._arrived = self._arrived, None
