@@ -18,6 +18,7 @@ from hypothesis_classes._support import (
     whole_number,
 )
 
+from .._sheets.settings import counted
 from .._stream.algorithm.step import UNIT
 from .._stream.algorithm.tally import CostScale
 from . import tables as _tables
@@ -339,11 +340,11 @@ class AuditReport(Report):
             last, noun = unproven[-1], "" if self._history.costs else "mistakes"
             excess = above_optimum(self.excess_loss[last], self.most_excess_loss[last], noun)
             lines.append(
-                f"The time limit left {len(unproven):,} steps unproven. At the last, "
+                f"The time limit left {counted(len(unproven), 'step')} unproven. At the last, "
                 f"k={self.k[last]}, its h_k is {excess}, by weight."
             )
         if self.n_forced:
-            lines.append(f"For lack of a proof, {self.n_forced:,} rows were asked with P = 1.")
+            lines.append(f"For lack of a proof, P was 1 on {counted(self.n_forced, 'row')}.")
         return lines
 
     def __str__(self) -> str:
