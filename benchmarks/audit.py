@@ -50,7 +50,7 @@ def measure(name: str, rows: int, on_grid: bool, as_frame: bool) -> None:
     table, labels = load_table(name)
     frame, y = (part[:rows] for part in split(table, np.unique_inverse(labels)[1], seed=0)[:2])
     X = frame if as_frame else frame.to_numpy()
-    H = Trees(Grid.from_data(X, bins=32), [0, 1], depth=2)
+    H = Trees(Grid.from_data(X, bins=32, binning="quantile"), [0, 1], depth=2)
     grid = H.grid if on_grid else None
     audit(TimedTree(grid), H, X[:300], y[:300], IWAL(), 0, steps=30)
     oracle = TimedTree(grid)

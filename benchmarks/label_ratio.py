@@ -101,10 +101,10 @@ def ratio(random_needed, needed) -> float:
     return geometric_mean(np.divide(random_needed, needed))
 
 
-def task(name: str, kind=Trees, bins: int = 16, **arguments) -> Task:
+def task(name: str, kind=Trees, bins: int = 16, binning: str = "balanced", **arguments) -> Task:
     """At most 10,000 shuffled rows of a public table; by default with depth-2 trees."""
     X, y = load_table(name)
     pool, rest = np.split(np.random.default_rng(0).permutation(len(y)), [MOST_ROWS])
     rows = X.iloc[pool].reset_index(drop=True)
-    H = kind(Grid.from_data(rows, bins), np.unique(y), **arguments)
+    H = kind(Grid.from_data(rows, bins, binning=binning), np.unique(y), **arguments)
     return Task(name, H, rows, y[pool], X.iloc[rest], y[rest])

@@ -12,7 +12,7 @@ SEEDS = 20
 
 def one_run(X: pd.DataFrame, y: np.ndarray, share: float, seed: int) -> dict[str, float]:
     stream, labels, test, truth = split(X, y, seed)
-    H = Trees(Grid.from_data(stream, bins=16), np.unique(y), depth=2)
+    H = Trees(Grid.from_data(stream, bins=16, binning="quantile"), np.unique(y), depth=2)
     target = round(share * len(stream))
     learner = ActiveLearner(H, Paced(target, len(stream)), seed)
     queried = learner.run(stream, labels).queried

@@ -35,7 +35,7 @@ def noisy_rows(n_rows: int, every_column: bool = False) -> tuple[np.ndarray, np.
 
 
 def stumps_for(X: np.ndarray) -> Stumps:
-    return Stumps(Grid.from_data(X[:100_000], bins=256), [0, 1])
+    return Stumps(Grid.from_data(X[:100_000], bins=256, binning="quantile"), [0, 1])
 
 
 def runner(

@@ -518,7 +518,8 @@ class PoolLearner:
     def history(self) -> "pd.DataFrame":
         """After each batch: the ``labels``, the ``rule``, and its ``error``, ``low`` and ``high``.
 
-        With costs that is the mean cost. Batches of a few rows share a line.
+        With costs that is the mean cost. A proof adds ``proven_tolerance``, a measurement the
+        ``width`` of its figure, and either ``labels_needed``. Batches of a few rows share a line.
         """
         return history(self._job)
 

@@ -178,6 +178,16 @@ def proven_pool():
     return pool
 
 
+def test_a_history_shows_what_decides_stopping():
+    pool = proven_pool()
+    pool.measure("bad", width=0.01)
+    pool.run(np.arange(600) % 2, pool.n_labels + 60)
+    history, (proof, figure) = pool.history, pool_history(pool).axes
+    assert proof.lines[0].get_ydata().tolist() == history["proven_tolerance"].tolist()
+    assert figure.lines[0].get_ydata()[-1] == history["width"].iloc[-1] > 0.01
+    assert figure.lines[2].get_xydata()[-1].tolist() == [pool.n_labels + pool.labels_needed, 0.01]
+
+
 def test_the_legend_does_not_put_a_model_far_behind_within_the_tolerance():
     pool = proven_pool()
     assert pool.leaderboard().gap.max() > 0.2

@@ -2,37 +2,43 @@
 
 from typing import TYPE_CHECKING, Any
 
+from ..aims.measure import Measure
 from ..estimates.estimator import Estimator, Model
 from ..estimates.weights import Weights
 from ..job import Job
-from ..ledger import Milestone
 
 if TYPE_CHECKING:
     import pandas as pd
 
-COLUMNS = ("labels", "error", "low", "high", "rule", "proven_tolerance", "labels_needed")
+_COLUMNS = ["labels", "error", "low", "high", "rule"]
+_TYPES = {"proven_tolerance": float, "width": "Float64", "labels_needed": "Int64"}
 
 
 def history(job: Job) -> "pd.DataFrame":
     """One row for each count of labels at which a round was drawn, and one for the present."""
     import pandas as pd
 
-    ledger = job.ledger
-    rows: list[tuple[Any, ...]] = [(*each, None, None) for each in ledger.old_history]
+    ledger, aims = job.ledger, list(map(job.aim_at, range(len(job.ledger.aims))))
+    rows: list[tuple[Any, ...]] = [(*each, None, None, None) for each in ledger.old_history]
     now = job.milestone() if ledger.n_labels else None
-    milestones: list[Milestone | None] = [*(round.milestone for round in ledger.rounds), now]
+    moments = [*((round.milestone, round.aim) for round in ledger.rounds), (now, -1)]
     growing = Weights.growing(ledger, job.table.choices.shape[1])
-    for weights, then in zip(growing, milestones, strict=True):
-        if then is not None and then.n_labels:
-            estimator = Estimator(job.table, job.costs, weights, job.settings.confidence)
-            model = Model(then.predictions, then.held_out)
-            found = estimator.error(job.model(then.predictions) if then is now else model)
-            while rows and rows[-1][0] >= then.n_labels:
-                rows.pop()
-            progress = then.proven_tolerance, then.labels_needed
-            rows.append((then.n_labels, found.value, found.low, found.high, then.rule, *progress))
-    frame = pd.DataFrame(rows, columns=list(COLUMNS))
-    if all(job.aim_at(number).goal is None for number in range(len(ledger.aims))):
-        return frame.iloc[:, :5]
-    frame = frame.astype({"proven_tolerance": float, "labels_needed": "Int64"})
-    return frame.fillna({"proven_tolerance": job.costs.largest})
+    for weights, (then, number) in zip(growing, moments, strict=True):
+        if then is None or not then.n_labels:
+            continue
+        estimator = Estimator(job.table, job.costs, weights, job.settings.confidence)
+        rule = Model(then.predictions, then.held_out)
+        error = estimator.error(job.model(then.predictions) if then is now else rule)
+        figure = aim.estimate_by(estimator) if isinstance(aim := aims[number], Measure) else None
+        progress = then.proven_tolerance, figure and figure.high - figure.low, then.labels_needed
+        while rows and rows[-1][0] >= then.n_labels:
+            rows.pop()
+        rows.append((then.n_labels, error.value, error.low, error.high, then.rule, *progress))
+    frame = pd.DataFrame(rows, columns=[*_COLUMNS, *_TYPES]).astype(_TYPES)
+    frame = frame.fillna({"proven_tolerance": job.costs.largest})
+    widths = [aim.record.settings["width"] for aim in aims if isinstance(aim, Measure)]
+    targets = {"proven_tolerance": job.judge.tolerance} if job.judge.tolerance is not None else {}
+    targets |= {"width": widths[-1]} if widths else {}
+    frame = frame[[*_COLUMNS, *targets, *["labels_needed"] * bool(targets)]]
+    frame.attrs["targets"] = targets
+    return frame

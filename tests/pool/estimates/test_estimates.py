@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from hypothesis_classes import Candidates
+from hypothesis_classes import Candidates, Grid, Trees
 from iwal_exact import PoolLearner
 from iwal_exact._pool.draws import draw, held
 from iwal_exact._pool.estimates.weights import Weights
@@ -87,6 +87,43 @@ def test_held_labels_alone_speak_only_for_their_own_rows():
     wrong, found = (MODEL != Y)[:30].sum(), pool.estimate_error(MODEL)
     assert [found.low, found.high] == pytest.approx([wrong / N, (wrong + N - 30) / N])
     assert pool.estimate_excess().high == 1
+
+
+def test_withheld_mistakes_count_as_mistakes():
+    for seed in range(10):
+        pool = new_pool(seed=seed, guide=None)
+        for _ in range(4):
+            rows = pool.ask(30).rows
+            pool.tell(right := rows[MODEL[rows] == Y[rows]], Y[right])
+        assert pool.estimate_error(MODEL).high > np.mean(MODEL != Y)
+
+
+def test_the_first_rows_of_a_batch_count_as_the_sample_that_they_are():
+    pool = new_pool()
+    pool.tell(rows := pool.ask(N).rows[:100], Y[rows])
+    found = pool.estimate_error(MODEL)
+    assert found.value == pytest.approx(np.mean(MODEL[rows] != Y[rows]))
+    assert 0.08 < found.high - found.low < 0.16
+
+
+def test_a_rule_that_fits_noise_has_one_interval_and_it_holds():
+    rng, held = np.random.default_rng(0), 0
+    rows, y = rng.random((1000, 20)), rng.integers(2, size=1000)
+    for seed in range(20):
+        pool = PoolLearner(Trees(Grid.from_data(rows, 8), [0, 1]), rows, seed=seed, guide=None)
+        pool.tell(asked := pool.ask(50).rows, y[asked])
+        found, last = pool.estimate_error(pool.predict(rows)), pool.history.iloc[-1]
+        assert [last.error, last.low, last.high] == [found.value, found.low, found.high]
+        held += found.low <= np.mean(pool.predict(rows) != y) <= found.high
+    assert held >= 17
+
+
+def test_rows_on_which_all_models_agree_are_not_counted_as_right():
+    y, hard = np.arange(400) % 2, np.arange(400)[:, None] < 100
+    votes = y[:, None] ^ (hard | (np.arange(400)[:, None] % [9, 7] == 0))
+    pool = PoolLearner(Candidates(2, [0, 1]), votes, seed=0)
+    pool.run(y)
+    assert pool.estimate_error(1).high > np.mean(votes[:, 1] != y) > pool.estimate_error(1).low
 
 
 def test_a_difference_is_exact_once_every_disputed_row_is_labelled():
