@@ -49,7 +49,7 @@ def labels(args):
     found = {}
     for name in args.tables:
         job, runs = task(name, KINDS[args.kind]), []
-        PoolLearner(job.H, job.X, seed=0, tolerance=1, progress=False).run(job.y, 10)  # compiles
+        PoolLearner(job.H, job.X, seed=0, tolerance=0.3, progress=False).run(job.y, 10)  # compiles
         for seed in range(args.seeds):
             start = time.process_time()
             pool = PoolLearner(job.H, job.X, seed=seed, tolerance=args.tolerance, progress=False)

@@ -43,7 +43,7 @@ def paced_curve(job: Task, seed: int) -> list[float]:
 
 def measure(name: str, seeds: int) -> dict:
     """The ratio of each rule and c0 on one table."""
-    job = task(name, depth=2)
+    job = task(name, binning="quantile", depth=2)
     random_needed = job.random_needed()
 
     def ratio_of(curves) -> float:

@@ -51,6 +51,15 @@ def cells_digest(rows: Rows) -> str:
     return digest.hexdigest()
 
 
+def row_digests(rows: Rows) -> AnyArray:
+    """A short digest of each row, which shows whether an id has moved to other cells."""
+    mixed = np.zeros(len(rows), np.uint64)
+    for column in rows.columns():
+        mixed = (mixed ^ _column_bits(column).view(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
+        mixed ^= mixed >> np.uint64(32)
+    return mixed.astype("<u4")
+
+
 def codes_digest(codes: AnyArray) -> str:
     """A digest of whole numbers, such as a class's view of the rows; of nothing for others."""
     content = np.ascontiguousarray(codes).data if codes.dtype.kind in "biu" else b""

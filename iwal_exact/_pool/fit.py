@@ -32,10 +32,17 @@ class Fit:
     """Each part is worked out when first needed, and depends only on the ledger and the seed."""
 
     def __init__(
-        self, table: PoolTable, costs: Costs, guide: Guide, ledger: Ledger, seed: int
+        self,
+        table: PoolTable,
+        costs: Costs,
+        guide: Guide,
+        ledger: Ledger,
+        seed: int,
+        found: dict[bytes, Hypothesis],
     ) -> None:
         self.table, self.costs, self.ledger, self.seed = table, costs, ledger, seed
         self.guide = guide
+        self.found = found  # earlier fits' members by their predictions, lest a solve time out
         self.memo: dict[type, dict[Any, Any]] = {}  # for aims, which asking makes anew
 
     @cached_property

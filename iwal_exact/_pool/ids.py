@@ -35,6 +35,19 @@ def _reorders(index: list[Any], names: list[Any]) -> bool:
     return index != names and set(index) == set(names)
 
 
+class Ids(np.ndarray[Any, Any]):
+    """Ids that are numbers, marked so that handing them back cannot make positions of them."""
+
+    def __array_wrap__(self, array: Any, context: Any = None, scalar: bool = False, /) -> Any:
+        return array[()] if scalar else np.asarray(array)
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        return np.asarray(self).__reduce_ex__(protocol)
+
+    def __repr__(self) -> str:
+        return repr(np.asarray(self))
+
+
 def column_of(rows: Rows, name: Hashable) -> int | None:
     """The place of the one column that a name may mean."""
     names = rows.names or ()
@@ -90,7 +103,9 @@ class RowIds:
 
     def at(self, rows: IntArray) -> AnyArray:
         """The ids of some rows."""
-        return rows.copy() if self.values is None else self.values[rows]
+        if self.values is None:
+            return rows.copy()
+        return self.values[rows].view(Ids) if self.look_like_positions else self.values[rows]
 
     def name(self, row: int) -> str:
         """How a message names a row."""
@@ -122,6 +137,25 @@ class RowIds:
             return False
         return not any(isinstance(plain(key), int | float) for key in keys)
 
+    def are_keys_ids(self, keys: list[Any], by_id: bool | None) -> bool:
+        """Whether the keys of a mapping are ids. Where two meanings fit, the caller must say."""
+        numbers = [key for key in map(plain, keys) if type(key) is int and 0 <= key < self._n_rows]
+        rows, are_positions = np.array(numbers, np.int64), len(numbers) == len(keys)
+        if by_id and self.values is not None:
+            return True
+        if are_positions and by_id is not False and self._elsewhere_in_index(rows):
+            advice = "by_id=True or False" if self.values is not None else "by_id=False"
+            raise ValueError(
+                "the keys may be positions, or entries of X's index that name other rows: pass "
+                f"{advice}, or turn index entries into positions with X.index.get_indexer"
+            )
+        if by_id is not None or self.values is None:
+            return bool(by_id)
+        are_ids = all(self.matcher.find(key, intact=True) for key in keys)
+        if are_ids and are_positions and (self.values[rows] != rows).any():
+            raise ValueError("the keys may be ids or positions: pass by_id=True or by_id=False")
+        return are_ids and not are_positions
+
     def positions(self, given: Any, keys: AnyArray) -> IntArray:
         """The `keys` of an argument as positions."""
         name = getattr(given, "name", None)
@@ -130,6 +164,8 @@ class RowIds:
             raise ValueError(
                 f"rows is named {name!r}, so it holds ids and not positions: pass by_id=True"
             )
+        if isinstance(given, Ids):
+            raise ValueError("rows holds the pool's ids, and not positions: pass by_id=True")
         if word == "k":
             raise ValueError("rows is named 'k', which counts from 1: pass sample.id, by_id=True")
         advice = "; for ids pass by_id=True" * (self.values is not None)
@@ -146,7 +182,12 @@ class RowIds:
         from_index = is_pandas(given, "Index") or (
             self.index is not None and name is not None and name == self.index.name
         )
-        if from_index and (self._elsewhere_in_index(rows) or self._indexes_ids(given, rows)):
+        exported = word == "id" and self.values is None
+        if (
+            from_index
+            and not exported
+            and (self._elsewhere_in_index(rows) or self._indexes_ids(given, rows))
+        ):
             raise ValueError(
                 "rows is an index, whose entries name other rows of X than these positions do: "
                 "pass X.index.get_indexer(rows), or rows.to_numpy() if they are positions" + advice

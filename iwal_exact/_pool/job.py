@@ -1,5 +1,6 @@
 """The state of one pool, and every way in which it changes."""
 
+import contextlib
 import threading
 from collections.abc import Callable
 from functools import cached_property
@@ -7,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from hypothesis_classes import Hypothesis, UnprovenError
 from hypothesis_classes._driver import Costs
 from hypothesis_classes._support import AnyArray, Codes, HeldInterrupt, IntArray
 
@@ -68,6 +70,7 @@ class Job:
             self.table, self.costs, self.ledger, self.hints = table, costs, ledger, hints
             self._fit: Fit | None = None
             self._aims: dict[int, Aim] = {}
+            self._found: dict[bytes, Hypothesis] = {}
             vars(self).pop("guide", None)
 
     @cached_property
@@ -82,7 +85,9 @@ class Job:
     def fit(self) -> Fit:
         """What follows from the labels so far."""
         if self._fit is None:
-            self._fit = Fit(self.table, self.costs, self.guide, self.ledger, self.settings.seed)
+            self._fit = Fit(
+                self.table, self.costs, self.guide, self.ledger, self.settings.seed, self._found
+            )
         return self._fit
 
     def aim_at(self, number: int) -> Aim:
@@ -113,8 +118,9 @@ class Job:
         for record in self.ledger.aims:  # once it was frozen, later labels did not choose it
             if record.model is not None and np.array_equal(predictions, record.model):
                 return Model(predictions, record.held_out)
-        if np.array_equal(predictions, self.judge.predictions):
-            return Model(predictions, self._held_out())
+        with contextlib.suppress(UnprovenError):  # then the caller cannot have the rule either
+            if np.array_equal(predictions, self.judge.predictions):
+                return Model(predictions, self._held_out())
         for round in reversed(self.ledger.rounds):
             if (then := round.milestone) and np.array_equal(predictions, then.predictions):
                 return Model(predictions, then.held_out)

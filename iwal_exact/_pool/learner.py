@@ -62,6 +62,13 @@ def _whole(
     return may_compile(guarded)
 
 
+def _amount(name: str, value: Any, most: float) -> float:
+    """A tolerance or a width. One that any result meets was typed in other units."""
+    if (amount := real_number(name, value, zero=name == "tolerance")) >= most:
+        raise ValueError(f"{name} must be under {most:g}, got {amount:g}: one point is 0.01")
+    return amount
+
+
 class PoolLearner:
     """Chooses, batch by batch, which rows of a whole table are worth labelling.
 
@@ -131,7 +138,8 @@ class PoolLearner:
             checked_confidence(confidence),
             bool(progress),
         )
-        tolerance = None if tolerance is None else real_number("tolerance", tolerance, zero=True)
+        if tolerance is not None:
+            tolerance = _amount("tolerance", tolerance, checked_costs.largest)
         table = PoolTable(H, X, ids)
         if table.is_list and not isinstance(guide, str | None):
             raise ValueError(
@@ -181,8 +189,8 @@ class PoolLearner:
     def prove(self, tolerance: float, model: Any = None) -> None:
         """Send later labels to a proof that no member beats a model by more than a tolerance, on X.
 
-        `run` then stops at a verdict. A proof may start late, and calling this again with another
-        tolerance keeps what has been proven. Labels are taken to be true.
+        `run` then stops at a verdict. A proof may start late, and calling this again for the same
+        model with another tolerance keeps what has been proven. Labels are taken to be true.
 
         Parameters
         ----------
@@ -192,7 +200,7 @@ class PoolLearner:
             Whatever `estimate_error` takes; it need not be a member, and is frozen as it now
             predicts. By default it is `hypothesis`, which may still change.
         """
-        level, table = real_number("tolerance", tolerance, zero=True), self._job.table
+        level, table = _amount("tolerance", tolerance, self._job.costs.largest), self._job.table
         self._job.prove(level, None if model is None else table.predictions_of(model, "model"))
 
     @_whole
@@ -219,14 +227,14 @@ class PoolLearner:
             raise ValueError(f"metric must be one of {list(METRICS)}, got {metric!r}{advice}")
         if (label is None) != (metric == "error"):
             raise ValueError(f"the {metric} {'needs a' if label is None else 'takes no'} label=")
-        table = self._job.table
-        self._job.set_aim(
-            "measure",
-            table.predictions_of(model, "model"),
-            metric=metric,
-            label=None if label is None else table.class_index(label),
-            width=None if width is None else real_number("width", width),
-        )
+        table, most = self._job.table, self._job.costs.largest if metric == "error" else 1
+        width = None if width is None else _amount("width", width, most)
+        said, index = table.predictions_of(model, "model"), None
+        if label is not None and (index := table.class_index(label)) not in said:
+            raise ValueError(
+                f"model gives no row the label {label!r}, so has no {metric} to measure"
+            )
+        self._job.set_aim("measure", said, metric=metric, label=index, width=width)
 
     @_whole
     def ask(self, n: int) -> PoolBatch:
@@ -248,11 +256,13 @@ class PoolLearner:
         self._files.check(answers.texts)
         self._job.tell(answers, at_random)
 
-    def _checked(self, purpose: Purpose, rows: Any, labels: Any, by_id: bool) -> Answers:
+    def _checked(self, purpose: Purpose, rows: Any, labels: Any, by_id: bool | None) -> Answers:
+        if isinstance(rows, PoolBatch):
+            raise TypeError("rows is a whole batch: pass batch.rows")
         return Checker(self._job.table, self._job.ledger, purpose).arguments(rows, labels, by_id)
 
     @_whole
-    def tell(self, rows: Any, labels: Any = UNSET, *, by_id: bool = False) -> None:
+    def tell(self, rows: Any, labels: Any = UNSET, *, by_id: bool | None = None) -> None:
         """Answer rows that were asked about: all of them, or none if one answer is bad.
 
         Parameters
@@ -261,8 +271,8 @@ class PoolLearner:
             Positions in X, in any order. Text can only be ids, and is taken as those.
         labels
             One of the class's ``classes`` for each. A missing one leaves its row pending.
-        by_id : bool, default False
-            Whether `rows` holds ids.
+        by_id : bool, optional
+            Whether `rows` holds ids. A mapping whose keys could be either is refused without it.
 
         Raises
         ------
@@ -330,7 +340,7 @@ class PoolLearner:
 
     @_whole
     def add_labels(
-        self, rows: Any, labels: Any = UNSET, *, random: bool = False, by_id: bool = False
+        self, rows: Any, labels: Any = UNSET, *, random: bool = False, by_id: bool | None = None
     ) -> None:
         """Take labels that you already hold, for rows that were not asked about.
 
@@ -345,7 +355,7 @@ class PoolLearner:
         self._take(self._checked("add_labels", rows, labels, by_id), random)
 
     @_whole
-    def correct(self, rows: Any, labels: Any = UNSET, *, by_id: bool = False) -> None:
+    def correct(self, rows: Any, labels: Any = UNSET, *, by_id: bool | None = None) -> None:
         """Replace labels that were wrong.
 
         Parameters
@@ -356,7 +366,7 @@ class PoolLearner:
         self._take(self._checked("correct", rows, labels, by_id))
 
     @_whole
-    def retract(self, rows: Any, *, by_id: bool = False) -> None:
+    def retract(self, rows: Any, *, by_id: bool | None = None) -> None:
         """Take labels back. Their rows are pending again.
 
         Parameters
@@ -367,7 +377,7 @@ class PoolLearner:
         self._take(self._checked("retract", rows, None, by_id))
 
     @_whole
-    def discard(self, rows: Any, *, by_id: bool = False) -> None:
+    def discard(self, rows: Any, *, by_id: bool | None = None) -> None:
         """Give up on pending rows. They are not asked about again, but may still be told.
 
         Parameters
@@ -383,7 +393,7 @@ class PoolLearner:
         labels: Any,
         budget: int | None = None,
         *,
-        by_id: bool = False,
+        by_id: bool | None = None,
         progress: bool | None = None,
     ) -> RunResult:
         """Ask and answer in growing rounds, starting with any pending rows.
@@ -396,7 +406,7 @@ class PoolLearner:
         labels : sequence of shape (rows,), mapping, or ``f(row position) -> label``
             Read only where a row is asked about.
         budget : int, optional
-        by_id : bool, default False
+        by_id : bool, optional
             Whether the function, mapping or Series takes ids.
         progress : bool, optional
             By default the learner's own.
@@ -620,8 +630,8 @@ class PoolLearner:
         """Estimate how much more `hypothesis` errs on X than the best member does.
 
         The tally is solved again under noise like that of the draws, and ``high`` is the most
-        that any winner's `estimate_difference` allows, at 90%. With a tolerance it is
-        `proven_tolerance`.
+        that any winner's `estimate_difference` allows, at 90%. While `hypothesis` is being proven
+        it is `proven_tolerance`.
 
         Returns
         -------
@@ -630,7 +640,7 @@ class PoolLearner:
         return excess(self._job)
 
     @_whole
-    def update(self, X: Any, *, ids: Any = None, hints: Any = None) -> None:
+    def update(self, X: Any, *, ids: Any = None, hints: Any = None, verify: bool = True) -> None:
         """Carry every label over, by id, to a table that has gained, lost or changed rows.
 
         If the rows are only in another order, nothing else changes. Otherwise the labels count as
@@ -644,13 +654,15 @@ class PoolLearner:
             As for the constructor; by default the column that held them before.
         hints : optional
             Those of the new table, needed if the job has any.
+        verify : bool, default True
+            Refuse ids that seem to have been dealt out anew, as ``reset_index`` does.
 
         Warns
         -----
         UserWarning
             That says what was carried over, and what starts again.
         """
-        update(self._job, record_of(self._job.table, self._job.ledger), X, ids, hints)
+        update(self._job, record_of(self._job.table, self._job.ledger), X, ids, hints, verify)
         self._files.outdate()
         self._files.keeper.flush()
 

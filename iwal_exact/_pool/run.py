@@ -26,12 +26,12 @@ def _look_up(job: Job, labels: Any, row: int) -> Any:
     return labels.loc[id] if is_pandas(labels, "Series") else labels[id]
 
 
-def _source(job: Job, labels: Any, by_id: bool) -> LabelSource:
+def _source(job: Job, labels: Any, by_id: bool | None) -> LabelSource:
     table, ids = job.table, job.table.ids
-    if isinstance(labels, Mapping) and not by_id and ids.values is not None:
-        # Keys that are all ids mean ids, unless they are all positions too.
-        keys = set(labels)
-        by_id = keys <= set(ids.values.tolist()) and not keys <= set(range(len(table)))
+    if isinstance(labels, Mapping):
+        by_id = ids.are_keys_ids(list(labels), by_id)
+    elif by_id and is_pandas(labels, "Series") and labels.index.name != "id":
+        ids.are_keys_ids(labels.index.tolist(), by_id)
     if by_id and not (
         callable(labels) or isinstance(labels, Mapping) or is_pandas(labels, "Series")
     ):
@@ -64,16 +64,17 @@ def _obstacle(job: Job) -> str:
             f"{abandoned:,} discarded row{'s' * (abandoned > 1)} must count as the worst case; "
             "tell their labels, or aim lower"
         )
+    if job.ledger.complete:
+        return "the class's solves run out of time; raise its time_limit"
     return "no row is left whose label would help"
 
 
 def progress_text(job: Job) -> str:
-    """Where the aim stands, in a few words."""
-    aim = job.aim
-    if aim.goal is None:
-        return ""
-    needed = aim.labels_needed
-    return aim.status + ("" if aim.done or needed is None else f", about {needed:,} more labels")
+    """Where the aim stands, and any verdict from before it, in a few words."""
+    aim, judge = job.aim, job.judge
+    parts = [each.status for each in dict.fromkeys([judge, aim]) if each.goal is not None]
+    needed = None if aim.goal is None else aim.labels_needed
+    return ", ".join([*parts, f"about {needed:,} more labels"] if needed else parts)
 
 
 def _label(job: Job, source: LabelSource, most: int) -> None:
@@ -100,6 +101,8 @@ def _result(job: Job, queried: BoolArray, spent: bool) -> RunResult:
     aim = job.aim
     if aim.goal is None:
         reason = "the budget was spent" if spent else "no useful row was left"
+        if job.table.is_list and job.table.H.size == 1 and aim.chooses_rule and not spent:
+            reason += ", since there is one model; call measure to learn how good it is"
     elif aim.done:
         reason, spent = f"it was done: {aim.status}", False
     else:
@@ -110,7 +113,7 @@ def _result(job: Job, queried: BoolArray, spent: bool) -> RunResult:
     return RunResult(queried, stopped=spent, reason=reason)
 
 
-def run(job: Job, labels: Any, budget: int | None, by_id: bool) -> RunResult:
+def run(job: Job, labels: Any, budget: int | None, by_id: bool | None) -> RunResult:
     """Label the pending rows, then new ones, until the budget is spent or the aim is reached."""
     with job.turn:
         with job.lock:

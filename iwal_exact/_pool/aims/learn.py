@@ -12,7 +12,7 @@ from .base import Aim, Plan
 
 _TEACHING_ROWS, _LEAST_TEACHING_ROWS = 0.4, 12  # per label so far: about two rounds' worth
 # Some draws go to any row, which bounds the weights. The first labels are the dearest to spare.
-_FIRST_UNIFORM, _LAST_UNIFORM, _LABELS_TO_LAST = 0.1, 0.2, 100
+_UNIFORM_AT_LABELS, _UNIFORM_SHARES = (80, 160), (0.1, 0.18)
 _LABELS_TO_HALF_EFFICIENCY = 25  # an early guide is a poor control variate
 
 
@@ -45,7 +45,7 @@ def learning_plan(fit: Fit, gaps: IntArray, scale: int) -> Plan:
     wanted = disputed.copy()
     wanted[fit.known.rows] = False
     if not (n_labels and wanted.any()):
-        return Plan(relative_levels(1.0 * disputed), _FIRST_UNIFORM)
+        return Plan(relative_levels(1.0 * disputed), _UNIFORM_SHARES[0])
     guidance = fit.guidance
     closeness, parts = 1 / (1 + (gaps / scale).clip(max=FAR) ** 2), []
     # Under costs, the scores for plain mistakes are what finds the rare labels.
@@ -54,7 +54,7 @@ def learning_plan(fit: Fit, gaps: IntArray, scale: int) -> Plan:
         deciding = (1 - margins) ** 3 * closeness + 1e-12
         parts += [_teaching(margins, wanted, n_labels), deciding / deciding[wanted].mean()]
     aimed = np.mean(parts, axis=0)
-    uniform = float(np.interp(n_labels, (0, _LABELS_TO_LAST), (_FIRST_UNIFORM, _LAST_UNIFORM)))
+    uniform = float(np.interp(n_labels, _UNIFORM_AT_LABELS, _UNIFORM_SHARES))
     share = guidance.skill * (1 - uniform)
     efficiency = uniform * n_labels / (n_labels + _LABELS_TO_HALF_EFFICIENCY)
     return Plan(relative_levels(disputed * (share * aimed + 1 - share)), efficiency)

@@ -41,9 +41,10 @@ class Checker:
         self._faults: list[str] = []
         self._may_add, self._may_correct = purpose != "tell", purpose == "correct"
 
-    def arguments(self, rows: Any, labels: Any, by_id: bool) -> Answers:
+    def arguments(self, rows: Any, labels: Any, by_id: bool | None) -> Answers:
         """The answers in a call's arguments. Without labels, `rows` maps each row to its own."""
         if labels is UNSET and isinstance(rows, Mapping):
+            by_id = self._ids.are_keys_ids(list(rows), by_id)
             rows, labels = list(rows), list(rows.values())
         elif labels is UNSET and is_pandas(rows, "Series"):
             rows, labels = rows.index, rows.to_numpy(object)
@@ -57,7 +58,9 @@ class Checker:
             cells = object_array([labels]) if single else label_sequence(labels, "labels")
         if len(cells) != len(keys):
             raise ValueError(f"labels has {len(cells)} entries for {len(keys)} rows")
-        if by_id or self._ids.are_meant(keys):
+        if by_id and self._ids.values is None and keys.dtype.kind in "iu":
+            positions = self._ids.positions(rows, keys)  # which then are the ids
+        elif by_id or self._ids.are_meant(keys):
             positions = np.array(list(self.rows_with(keys, cells, intact=True)), np.int64)
         else:
             positions = self._ids.positions(rows, keys)
@@ -104,7 +107,8 @@ class Checker:
             try:
                 matcher.index(id, "id", intact)
             except ValueError as error:
-                self._bad_id(place, str(error))
+                lost = plain(id) in self._ledger.absent
+                self._bad_id(place, str(error) + ": its row left X in an update" * lost)
 
     def _bad_id(self, place: int, what: str) -> None:
         self._faults.append(what)

@@ -11,10 +11,10 @@ from ..._storage import parts
 from ..._storage.files import CheckpointError
 from ..._storage.keeper import Keeper, Stored
 from ..._storage.schema import NEWEST_FORMAT
-from ..digests import cells_digest, codes_digest
+from ..digests import cells_digest, codes_digest, row_digests
 from ..job import Job
 from ..ledger import Change
-from .forms import form_of
+from .forms import form_of, packed
 from .labels import record_of, stored_record
 
 
@@ -60,6 +60,7 @@ class PoolFiles:
             },
             "ids": codec.write(table.ids.values),
             "id_column": parts.storable(table.ids.column),
+            "row_digests": None if table.ids.values is None else packed(row_digests(table.rows)),
             "seed": settings.seed,
             "guide": guide_form(settings.guide),
             "hints": self._job.hints and self._job.hints.digest,

@@ -15,12 +15,14 @@ from ..table import PoolTable
 from .schema import Array
 
 
-def _packed(array: AnyArray) -> Array:
+def packed(array: AnyArray) -> Array:
+    """An array as it is stored."""
     content = base64.b64encode(zlib.compress(array.tobytes(), 1)).decode()
     return array.dtype.str, list(array.shape), content
 
 
-def _unpacked(form: Array) -> AnyArray:
+def unpacked(form: Array) -> AnyArray:
+    """The array that `packed` was given."""
     dtype, shape, content = np.dtype(form[0]), form[1], base64.b64decode(form[2])
     if dtype.kind not in "iuf":
         raise ValueError(f"a ledger has no arrays of {dtype}")
@@ -32,7 +34,7 @@ def _unpacked(form: Array) -> AnyArray:
 
 def _written(value: Any) -> Any:
     if isinstance(value, np.ndarray):
-        return _packed(value)
+        return packed(value)
     fields = value._asdict() if hasattr(value, "_asdict") else value
     return {k: _written(v) for k, v in fields.items()} if isinstance(fields, Mapping) else value
 
@@ -40,17 +42,17 @@ def _written(value: Any) -> Any:
 def _read(form: Any) -> Any:
     if isinstance(form, dict):
         return {name: _read(value) for name, value in form.items()}
-    return _unpacked(form) if isinstance(form, tuple) else form
+    return unpacked(form) if isinstance(form, tuple) else form
 
 
 def form_of(change: Change, codec: Codec | None) -> dict[str, Any]:
     """A change as a `ChangeForm`. Without a codec, for a pickle, texts stay as they are."""
     form = {name: _written(part) for name in ("aim", "round") if (part := getattr(change, name))}
     if change.draw is not None:
-        form["draw"] = tuple(map(_packed, change.draw))
+        form["draw"] = tuple(map(packed, change.draw))
     if change.answers is not None:
         rows, labels, texts = change.answers
-        form["answers"] = _packed(rows), _packed(labels), codec.write(texts) if codec else texts
+        form["answers"] = packed(rows), packed(labels), codec.write(texts) if codec else texts
     return form
 
 
@@ -62,11 +64,11 @@ def change_of(form: Mapping[str, Any], codec: Codec | None) -> Change:
         milestone = fields["milestone"] and Milestone(**fields["milestone"])
         change = change._replace(round=Round(**fields | {"milestone": milestone}))
     if "draw" in form:
-        change = change._replace(draw=Draw(*map(_unpacked, form["draw"])))
+        change = change._replace(draw=Draw(*map(unpacked, form["draw"])))
     if "answers" in form:
         rows, labels, texts = form["answers"]
         texts = dict(codec.read(texts) if codec else texts)
-        change = change._replace(answers=Answers(_unpacked(rows), _unpacked(labels), texts))
+        change = change._replace(answers=Answers(unpacked(rows), unpacked(labels), texts))
     return change
 
 

@@ -26,10 +26,10 @@ from ..ledger import Answers, Change, Ledger
 from ..table import PoolTable
 from . import format_4
 from .checkpoint import PoolFiles, guide_form
-from .forms import change_of, replay
+from .forms import change_of, replay, unpacked
 from .labels import stored_aims, stored_record
 from .schema import ChangeForm, Checkpoint
-from .update import Before, new_table, only_reordered, reordered, restarted
+from .update import Before, new_table, only_reordered, refuse_renumbering, reordered, restarted
 
 
 def _ledger(state: Mapping[str, Any], table: PoolTable, costs: Any, codec: Codec | None) -> Ledger:
@@ -182,7 +182,10 @@ def load_job(where: str | os.PathLike[str], given: Given) -> tuple[Job, PoolFile
         saved = checked(stored.document, form)
         H = parts.rebuild_class(saved["class"], given.H, verify)
         codec, digests = parts.codec_for(H), (saved["table"][each] for each in ("cells", "encoded"))
-        before = Before(codec.read(saved["ids"]), codec.read(saved.get("id_column")), *digests)
+        rows = unpacked(saved["row_digests"]) if saved.get("row_digests") else None
+        before = Before(
+            codec.read(saved["ids"]), codec.read(saved.get("id_column")), *digests, rows
+        )
         if before.ids is not None and before.ids.shape != (saved["table"]["rows"],):
             raise ValueError("there is not one id for each row")
         costs = codec.read(saved["costs"])
@@ -195,6 +198,8 @@ def load_job(where: str | os.PathLike[str], given: Given) -> tuple[Job, PoolFile
 
     if given.update:
         table = new_table(H, given.X, given.ids, before)
+        if verify:
+            refuse_renumbering(table, before)
     else:
         table = _same_table(H, given, saved, before)
     guide = _guide(saved, given.guide, verify, table.is_list)

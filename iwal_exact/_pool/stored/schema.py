@@ -75,6 +75,7 @@ Checkpoint = TypedDict(
         "table": TableForm,
         "ids": Value,  # an array, or None
         "id_column": Value,  # the name of the column of X that holds them, or None
+        "row_digests": Array | None,  # uint32, if there are ids
         "source": dict[str, Any] | None,  # where the command found X, and how it read it
         "seed": Count,
         "guide": str | None,  # "auto", or how a caller's classifier prints

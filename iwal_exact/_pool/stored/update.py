@@ -11,7 +11,7 @@ from hypothesis_classes._data import collected
 from hypothesis_classes._driver import ClassInterface
 from hypothesis_classes._support import AnyArray, IntArray
 
-from ..digests import cells_digest, codes_digest
+from ..digests import cells_digest, codes_digest, row_digests
 from ..draws import held
 from ..guides.hints import Hints
 from ..job import Job, first_aim
@@ -22,12 +22,13 @@ from .labels import Record
 
 
 class Before(NamedTuple):
-    """What is known of the old table: its ids, their column, and its two digests."""
+    """What is known of the old table: its ids, their column, and its digests."""
 
     ids: AnyArray | None
     column: Hashable | None
     cells: str
     encoded: str
+    rows: AnyArray | None
 
 
 def new_table(H: HypothesisClass, X: Any, ids: Any, before: Before) -> PoolTable:
@@ -62,6 +63,20 @@ def places_in(table: PoolTable, ids: Any) -> IntArray:
             "some of the job's ids differ only in spelling, and X has just one of them"
         )
     return np.array(places, np.int64)
+
+
+def refuse_renumbering(table: PoolTable, before: Before) -> None:
+    """Refuse a table in which most of the old rows' cells are still there, under other ids."""
+    if before.ids is None or before.rows is None:
+        return
+    places, digests = places_in(table, before.ids), row_digests(table.rows)
+    old, new = before.rows[places >= 0], digests[places[places >= 0]]
+    if (moved := int(((old != new) & np.isin(new, before.rows)).sum())) > max(len(old) / 4, 1):
+        raise ValueError(
+            f"{moved:,} of X's ids now have the cells of another id's row, so the rows seem to "
+            "have been numbered anew, and labels would land on the wrong ones: use ids that stay "
+            "with their rows, or pass verify=False if they do"
+        )
 
 
 def only_reordered(table: PoolTable, before: Before) -> IntArray | None:
@@ -120,7 +135,7 @@ def restarted(table: PoolTable, record: Record, aims: list[AimRecord]) -> Ledger
     ledger.apply(held(ledger, rows, False, 0)._replace(answers=answers))
     notes = [f"{ledger.n_labels:,} labels were carried over to the changed table"]
     if ledger.absent:
-        notes.append(f"{len(ledger.absent):,} of rows that it lacks stay in pool.labels")
+        notes.append(f"{len(ledger.absent):,} of rows that it lacks are kept aside")
     if lost := sum(
         at < 0 and state == PENDING
         for at, state in zip(waiting, record.waiting.values(), strict=True)
@@ -133,7 +148,7 @@ def restarted(table: PoolTable, record: Record, aims: list[AimRecord]) -> Ledger
     return ledger
 
 
-def update(job: Job, record: Record, X: Any, ids: Any, hints: Any) -> None:
+def update(job: Job, record: Record, X: Any, ids: Any, hints: Any, verify: bool) -> None:
     """Move a job to a changed table."""
     if job.is_running:
         raise RuntimeError("the table cannot change while run is labelling it")
@@ -141,9 +156,15 @@ def update(job: Job, record: Record, X: Any, ids: Any, hints: Any) -> None:
         raise ValueError("the job has hints, so give those of the new table as hints=")
     old = job.table
     before = Before(
-        old.ids.values, old.ids.column, cells_digest(old.rows), codes_digest(old.encoded)
+        old.ids.values,
+        old.ids.column,
+        cells_digest(old.rows),
+        codes_digest(old.encoded),
+        row_digests(old.rows),
     )
     table = new_table(old.H, X, ids, before)
+    if verify:
+        refuse_renumbering(table, before)
     given, order = Hints.of(table, hints), only_reordered(table, before)
     if order is None:
         job.reset(table, restarted(table, record, job.ledger.aims), given)

@@ -24,6 +24,7 @@ from hypothesis_classes import (
     UnprovenError,
 )
 from iwal_exact import CheckpointError, PoolLearner
+from iwal_exact._pool.aims.proof import leads
 from iwal_exact._pool.aims.proof.bounds import Bets, UpperBound
 from iwal_exact._pool.quantize import LEVELS
 from tests.naive import proof as naive
@@ -48,7 +49,7 @@ def eventful(seed, costs, model):
     H = Stumps(Grid([[0, 1]] * 2), [0, 1, 2])
     pool = PoolLearner(H, rows, seed=seed, guide=None, costs=costs, confidence=0.5)
     pool.add_labels(range(8), rng.integers(3, size=8))
-    pool.prove(0.02, rows[:, 0] > 0 if model else None)
+    pool.prove(0.02, H.minimize(rows, y, costs=costs).hypothesis if model else None)
     for turn in range(6):
         asked = pool.ask(7).rows
         pool.tell(asked[turn % 2 :], y[asked[turn % 2 :]])
@@ -68,8 +69,8 @@ def naive_rounds(aim, cost):
         round, span = ledger.rounds[number], spans[number]
 
         def baseline(row, label, rule=rule, codes=round.row_notes["baselines"]):
-            leads = cost[:, rule[row]] - cost[:, label]
-            return leads.min() + np.ptp(leads) * codes[row, label] / 255
+            each = cost[:, rule[row]] - cost[:, label]
+            return each.min() + np.ptp(each) * codes[row, label] / 255
 
         drawn = ledger.rows[span.start : min(span.stop, told[-1] + 1)]
         rounds.append((rule, LEVELS[round.scores], baseline, ledger.rows[: span.start], drawn))
@@ -105,16 +106,18 @@ def test_each_rounds_bound_is_that_of_a_reference_which_lists_the_members(seed, 
             assert 0 <= upper._solve(share).bound - expected + 1e-9 < 1e-3 * (1 + abs(expected))
             checked += 1
         # A row is settled just when every member that is left to differ there has lost.
-        alive = members[left & (np.array(totals) + math.log(2) >= 0)]
-        agreed = (alive == alive[:1]).all(axis=0)
-        assert not len(alive) or np.array_equal(bets.settled_now() >= 0, agreed)
+        noted = aim.ledger.rounds[aim._backing[-1][0]].row_notes["settled"]
+        alive = ((members == noted) | (noted < 0)).all(axis=1)
+        alive = members[alive & (np.array(totals) + math.log(2) >= 0)]
+        if len(alive) and aim._backing[-1][0] >= aim.ledger.revised:
+            assert np.array_equal(bets.settled >= 0, (alive == alive[0]).all(axis=0))
     assert checked
 
 
 @pytest.mark.parametrize("costs", [None, {(1, 0): 7}])
 def test_each_bet_is_fair_at_the_true_lead(costs):
     pool = PoolLearner(Stumps(GRID, [0, 1]), X, seed=0, tolerance=0.002, costs=costs)
-    pool.run(Y, 150)
+    pool.run(Y, 75)
     aim, cost = pool._job.aim, pool._job.costs.matrix / pool._job.costs.largest
     plan, rule, left = aim.plan(), aim.predictions, pool._job.ledger.unasked
     scores, rows = LEVELS[plan.scores][left], np.flatnonzero(left)
@@ -155,6 +158,20 @@ def test_every_class_is_certified_early_and_rightly(H):
     assert regret(H, pool.predict(X)) <= pool.proven_tolerance <= 0.04
     assert pool.n_labels < 500
     assert (len(pool.ask(5)), pool.labels_needed, pool.refuted) == (0, 0, False)
+
+
+@pytest.mark.parametrize("tolerance", [0, 0.01])
+def test_a_proof_ends_once_every_row_is_settled(tolerance):
+    y = (X[:600, 0] > 0.4) ^ (np.arange(600) % 10 == 0)
+    for seed in range(4):
+        pool = PoolLearner(Stumps(GRID, [0, 1]), X[:600], seed=seed, tolerance=tolerance)
+        pool.run(y)
+        assert (pool.certified, pool.n_labels < 400) == (True, True)
+
+
+def test_a_percentage_is_not_taken_for_a_tolerance():
+    with pytest.raises(ValueError, match=r"one point is 0\.01"):
+        PoolLearner(TREES, X, tolerance=1)
 
 
 def test_costs_and_many_classes():
@@ -291,3 +308,24 @@ def test_a_solve_that_runs_out_of_time_gives_its_proven_bound():
     assert bounds[1] == pytest.approx(bounds[0] + 10)
     pool.run(Y)
     assert pool.certified
+
+
+def test_a_solve_that_times_out_once_settles_no_row_on_its_incumbent(monkeypatch):
+    H, real = Stumps(GRID, [0, 1]), leads.oracle_on
+
+    def first_fails(*arguments):
+        oracle = real(*arguments)
+
+        def best():
+            del oracle.best
+            raise UnprovenError("out of time", list(H)[3], 2**60, oracle.best().loss)
+
+        oracle.best = best
+        return oracle
+
+    pool = PoolLearner(H, X, seed=0)
+    pool.prove(0.02, H.minimize(X, Y).hypothesis)
+    monkeypatch.setattr(leads, "oracle_on", first_fails)
+    pool.run(Y, 200)
+    settled = [r.row_notes["settled"] for r in pool._job.ledger.rounds if "settled" in r.row_notes]
+    assert np.max(settled) == -1

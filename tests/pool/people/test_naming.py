@@ -97,12 +97,18 @@ def test_the_call_that_an_error_advises_reaches_the_row_that_it_names(ids, slip)
         (SHUFFLED, None, lambda pool, _: pool.add_labels(SHUFFLED.index[:9], Y[:9])),
         (SHUFFLED, None, lambda pool, _: pool.add_labels(SHUFFLED.y[:9])),
         (SHUFFLED, None, lambda pool, _: pool.run(pd.Series(Y))),
+        (SHUFFLED, None, lambda pool, _: pool.run(SHUFFLED.y.to_dict())),
+        (SHUFFLED, None, lambda pool, _: pool.run(SHUFFLED.y, by_id=True)),
+        (SHUFFLED, None, lambda pool, _: pool.tell(SHUFFLED.y[:9], by_id=True)),
+        (SHUFFLED, SHUFFLED.index, lambda pool, _: pool.tell(SHUFFLED.y[:9].to_dict())),
+        (TABLE, "record", lambda pool, _: pool.tell({5: "no", 6: "yes"})),
+        (TABLE, "record", lambda pool, b: pool.tell(np.sort(b.ids)[:2], ["no", "yes"])),
     ],
 )
 def test_an_argument_that_contradicts_its_use_as_positions_is_refused(table, ids, call):
     pool = new_pool(table, ids=ids)
     batch = pool.ask(N)
-    with pytest.raises(ValueError, match=r"by_id=True|index"):
+    with pytest.raises(ValueError, match=r"by_id=|index"):
         call(pool, batch)
     assert (pool.n_labels, len(pool.pending)) == (0, N)
 

@@ -95,7 +95,7 @@ def test_running_the_set_up_again_erases_nothing(path):
     with pytest.raises(CheckpointError, match="holds 1 label "):
         pool.save(path)
     elsewhere = PoolLearner(H, X[::-1], seed=0)
-    elsewhere.add_labels(other.labels.to_dict())
+    elsewhere.add_labels(other.labels)
     with pytest.raises(CheckpointError, match="holds 10 labels"):
         elsewhere.save(path)
     new_pool().save(path, overwrite=True)

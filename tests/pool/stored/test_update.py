@@ -82,6 +82,15 @@ def test_new_rows_may_bring_new_answers(carry):
     assert carry(pool, table, ids=[7, 8, 9]).labels.to_dict() == {7: "x", 8: "Oslo"}
 
 
+def test_rows_that_were_numbered_anew_are_refused(tmp_path):
+    pool, shuffled = started(), X.sample(frac=1, random_state=0).assign(case=IDS)
+    pool.save(tmp_path / "job")
+    with pytest.raises(ValueError, match="numbered anew"):
+        pool.update(shuffled)
+    with pytest.raises(ValueError, match="numbered anew"):
+        PoolLearner.load(tmp_path / "job", shuffled, update=True)
+
+
 def test_what_cannot_be_followed_is_refused():
     with pytest.raises(ValueError, match="the job has no ids"):
         PoolLearner(H, X).update(X[1:])

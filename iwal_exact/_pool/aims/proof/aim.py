@@ -1,6 +1,7 @@
 """Labels for proving that no member beats the learner's rule, or a model, by a tolerance."""
 
 import contextlib
+import hashlib
 import itertools
 import math
 from fractions import Fraction
@@ -115,14 +116,12 @@ class Prove(Aim):
         total = min(tolerance / self.costs.exact_largest, Fraction(1)) * len(self.table)
         return float(math.floor(total) if self.costs.plain else total)
 
-    @cached_property
-    def _bets(self) -> Bets:
-        return Bets(self.fit, self._backing, 1 - self.confidence)
-
     def _upper(self, rule: AnyArray) -> UpperBound:
-        bounds = self.fit.memo.setdefault(UpperBound, {})
+        bets, bounds = (self.fit.memo.setdefault(kind, {}) for kind in (Bets, UpperBound))
+        if self.number not in bets:
+            bets[self.number] = Bets(self.fit, self._backing, 1 - self.confidence)
         if (key := (self.number, rule.tobytes())) not in bounds:
-            bounds[key] = UpperBound(self.fit, self._bets, rule, self._allowance)
+            bounds[key] = UpperBound(self.fit, bets[self.number], rule, self._allowance)
         return bounds[key]  # type: ignore[no-any-return]
 
     @cached_property
@@ -165,7 +164,9 @@ class Prove(Aim):
             member = maximum(self.table, self.costs, values).member
         else:
             member = best_found(self.table, self.fit.oracle)
-        return Choice(self.table.predictions(member), member)
+        predictions = self.table.predictions(member)
+        self.fit.found[hashlib.sha256(predictions).digest()] = member
+        return Choice(predictions, member)
 
     def _forecast(self, rule: AnyArray) -> AnyArray:
         """The known or expected lead of each choice over a rule."""
@@ -209,10 +210,10 @@ class Prove(Aim):
             agrees = 1.0 * (self.table.choices == choice.predictions[:, None])
             member = maximum(self.table, self.costs, agrees).member
             if not np.array_equal(self.table.predictions(member), choice.predictions):
-                member = self._favourite.member or member
-                if not np.array_equal(self._favourite.predictions, choice.predictions):
+                if (key := hashlib.sha256(choice.predictions).digest()) not in self.fit.found:
                     reason = "the time limit passed before the rule being proven was found again"
                     raise UnprovenError(reason, member, None, 0)
+                return self.fit.found[key]
             members[key] = member
         return members[key]  # type: ignore[no-any-return]
 

@@ -1,6 +1,5 @@
 """What the bets so far prove. Amounts are totals over the pool, in units of the largest cost."""
 
-import copy
 import math
 from collections.abc import Sequence
 from functools import cached_property
@@ -70,11 +69,12 @@ class Bets:
             if not is_outdated:
                 self.settled = noted
             elif ((noted >= 0) & (self.settled < 0)).any():
-                self.settled = self.settled_now()
+                self._settle()
             if leads is None or not np.array_equal(rule, leads.rule):
                 leads = Leads.of_members(fit.table, fit.costs, rule)
                 self.backed.append((rule, 0.0))
             self.backed[-1] = rule, self.backed[-1][1] + wealth.add(number, leads)
+        self._settle()
 
     def maximum(self, values: FloatArray, penalty: float) -> Maximum:
         """The largest sum of a member that may be the best. Any penalty for the others is safe."""
@@ -89,21 +89,20 @@ class Bets:
         """Whether a member differs from the best one on a settled row."""
         return bool(((self.settled >= 0) & (self.settled != columns)).any())
 
-    def settled_now(self) -> AnyArray:
-        """`settled`, with each row whose gap shows that no member left differs there."""
+    def _settle(self) -> None:
+        """Settle each row whose gap shows that no member left differs there."""
         rate = sum(rate for _, rate in self.backed)
         if not rate:
-            return self.settled
+            return
         found = self.maximum(self.values / rate, 2 * self.threshold / rate)
         high = math.floor((found.bound + self.threshold / rate) * found.unit) + 2
         try:
-            gaps = exact_gaps(self._fit, found, high) if high > 0 else None
+            gaps = exact_gaps(self._fit, found, high) if high > 0 and found.is_exact else None
         except UnprovenError:
             gaps = None
-        if gaps is None:
-            return self.settled
-        is_new = (gaps >= high) & (self.settled < 0)
-        return np.where(is_new, found.columns, self.settled).astype(np.int32)
+        if gaps is not None:
+            is_new = (gaps >= high) & (self.settled < 0)
+            self.settled = np.where(is_new, found.columns, self.settled).astype(np.int32)
 
 
 def exact_gaps(fit: Fit, found: Maximum, high: int) -> IntArray | None:
@@ -128,7 +127,7 @@ class UpperBound:
 
     def __init__(self, fit: Fit, bets: Bets, rule: AnyArray, allowance: float) -> None:
         self._fit, self.bets, self.penalty = fit, bets, 3 * allowance + 10
-        self.leads = Leads.of_members(fit.table, fit.costs, rule)
+        self.leads, self._allowance = Leads.of_members(fit.table, fit.costs, rule), allowance
         self.rate, self.debt = 0.0, bets.threshold
         for earlier, rate in bets.backed:
             same = np.array_equal(earlier, rule)
@@ -174,13 +173,12 @@ class UpperBound:
         """The columns of the members that hold `value` up."""
         return self._rivals if math.isfinite(self.value) else []
 
-    def given(self, settled: AnyArray) -> "UpperBound":
-        """The same bound, for planning once more rows are settled."""
-        other = copy.copy(self)
-        other.bets = copy.copy(self.bets)
-        other.bets.settled, other._rivals = settled, self.rivals
-        vars(other)["value"] = self.value
-        return other
+    @property
+    def trails_where_settled(self) -> bool:
+        """Whether the settled rows alone may put the rule half of the allowance behind."""
+        columns = self._fit.table.columns_of(slice(None), self.leads.rule)
+        differs = (self.bets.settled >= 0) & (self.bets.settled != columns)
+        return bool(sum_at(self.worst[differs], self.bets.settled[differs]) > self._allowance / 2)
 
     def of_member(self, columns: IntArray) -> float:
         """The most by which a member beats the rule, if it is the best."""

@@ -55,7 +55,7 @@ class Leads:
         """The most that each can be, given the labels of some rows."""
         leads = self.highs.copy()
         leads[rows] = self.at(rows, labels)
-        return leads
+        return np.asarray(leads)
 
     @cached_property
     def doubtful(self) -> AnyArray:
@@ -83,7 +83,8 @@ class Leads:
 class Maximum(NamedTuple):
     """A proven bound on every member's sum, and the best member found, with its columns.
 
-    The `oracle` holds `gains`, in which a value of 1 is `unit`.
+    The `oracle` holds `gains`, in which a value of 1 is `unit`. After a time limit, `member` may
+    not be the best.
     """
 
     bound: float
@@ -92,6 +93,7 @@ class Maximum(NamedTuple):
     oracle: Oracle
     gains: IntArray
     unit: float
+    is_exact: bool
 
 
 def maximum(table: PoolTable, costs: Costs, values: FloatArray) -> Maximum:
@@ -108,13 +110,14 @@ def maximum(table: PoolTable, costs: Costs, values: FloatArray) -> Maximum:
     oracle, least = oracle_on(table, rows, gains, choices), gains.min(axis=1)
     copies = (gains - least[:, None]) * (True if choices is None else choices != ELSE)
     try:
-        member, loss = oracle.best()
+        (member, loss), is_exact = oracle.best(), True
     except UnprovenError as error:
         member, loss = error.best or next(iter(table.H)), math.floor(error.lower_bound)
+        is_exact = False
     total = int(least.sum()) + int(copies.sum()) - loss
     columns = table.columns_of(slice(None), table.predictions(member))
     bound = total / unit if abs(total) <= 2**53 else math.nextafter(total / unit, math.inf)
-    return Maximum(bound, member, columns, oracle, gains, unit)
+    return Maximum(bound, member, columns, oracle, gains, unit, is_exact)
 
 
 def sum_at(values: FloatArray, columns: IntArray) -> float:

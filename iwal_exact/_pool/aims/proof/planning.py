@@ -43,7 +43,7 @@ def uniform(leads: Leads) -> Plan:
 
 def keeps_rule(held: UpperBound, new: UpperBound, lead: float, allowance: float) -> bool:
     """Whether the bets on a rule are worth more than the lead that another seems to have."""
-    if lead >= allowance:
+    if lead >= allowance or held.trails_where_settled:
         return False
     needed = max(held.debt - held.rate * (allowance - lead), 0.3 * held.debt)
     lost = (new.debt - new.rate * allowance) - (held.debt - held.rate * allowance)
@@ -116,11 +116,12 @@ def _shortfalls(
 def backing(fit: Fit, upper: UpperBound, allowance: float, favourite: IntArray) -> Step:
     """A round that bets on the rule. Each row gets the lowest score that should beat its rivals."""
     leads, own = upper.leads, fit.table.columns_of(slice(None), upper.leads.rule)
-    settled = upper.bets.settled_now()
+    settled = upper.bets.settled
     live = leads.doubtful & (settled != own)
     position = _Position(fit, leads, live)
-    upper = upper.given(settled)
-    if not position.is_open.any() or _is_blocked(fit, upper, position, allowance):
+    if not position.is_open.any():  # a solve ran out of time, or else labels are missing
+        return Step(uniform(leads) if fit.ledger.n_labels == len(fit.ledger.rows) else None)
+    if _is_blocked(fit, upper, position, allowance):
         return Step()
     aimed, rate = max(allowance, 0.5), 0.05 * upper.rate
     for columns in (own, favourite, *upper.rivals):
