@@ -69,9 +69,8 @@ def _journal(stored: Stored, codec: Codec, ledger: Ledger, verify: bool) -> Iter
 
 def _checked_job(table: PoolTable, settings: Settings, ledger: Ledger, hints: Hints | None) -> Job:
     job = Job(table, settings, ledger, hints)
-    for number in range(len(ledger.aims)):
-        job.aim_at(number).check()
-    job.judge.check()
+    for aim in dict.fromkeys([job.judge, *map(job.aim_at, range(len(ledger.aims)))]):
+        aim.check()
     return job
 
 

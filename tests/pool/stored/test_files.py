@@ -19,7 +19,7 @@ from iwal_exact import ActiveLearner, CheckpointError, PoolLearner
 from tests.failures import failing_call
 from tests.fixtures import FIXTURES
 from tests.pool import released
-from tests.pool.jobs import IDS, H, X, Y, new_pool, state
+from tests.pool.jobs import IDS, H, N, X, Y, new_pool, state
 from tests.storage.test_durability import mutations
 
 
@@ -80,6 +80,46 @@ def test_pools_of_release_0_2_open_whole_and_go_on(name, tmp_path):
         pool.run(y, 300)
         assert pool.certified == (name not in ("guided", "listed"))
     assert state(PoolLearner.load(path, rows)) == state(pickled)
+
+
+def format_5_job(path):
+    """The job that wrote the format-5 fixture: each kind of aim and round, hints and a lost row."""
+    table, model = X.assign(case=IDS), np.where(X.age > 65, "yes", "no")
+    pool = PoolLearner(H, table, ids="case", seed=0, hints=Y[::-1], costs={("yes", "no"): 2})
+    pool.add_labels([0, 1, N - 1], Y[[0, 1, -1]])
+    with pytest.warns(UserWarning, match="carried over"):
+        pool.update(table[:-1], hints=Y[:0:-1])
+    pool.run(Y[:-1], 30)
+    pool.prove(0.05, model[:-1])
+    pool.run(Y[:-1])
+    pool.save(path, journal=True)
+    pool.prove(0.2)
+    pool.run(Y[:-1])
+    pool.measure(model[:-1], "recall", label="yes", width=0.05)
+    pool.run(Y[:-1], pool.n_labels + 20)
+    pool.discard(pool.ask(3).rows[0])
+    return pool
+
+
+def facts(pool):
+    recall = pool.estimate_recall(np.where(X.age > 65, "yes", "no")[:-1], "yes")
+    figures = [pool.proven_tolerance, recall.value]
+    return [
+        pool.labels.to_dict(),
+        list(pool.pending),
+        pool.certified,
+        np.round(figures, 6).tolist(),
+    ]
+
+
+def test_format_5_opens(path):
+    for suffix in ("", ".journal"):
+        shutil.copy(FIXTURES / f"format-5-pool.iwal{suffix}", path.with_name(f"job{suffix}"))
+    loaded = PoolLearner.load(path, X.assign(case=IDS)[:-1], hints=Y[:0:-1])
+    for pool in loaded, pickle.loads((FIXTURES / "format-5-pool.pickle").read_bytes()):
+        assert facts(pool) == json.loads((FIXTURES / "format-5-pool.json").read_text())
+        pool.prove(0.05, np.where(X.age > 65, "yes", "no")[:-1])
+        assert pool.refuted
 
 
 def test_running_the_set_up_again_erases_nothing(path):
