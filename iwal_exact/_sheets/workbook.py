@@ -17,6 +17,7 @@ _TEXT_FORMAT = "@"
 _NARROWEST, _WIDEST, _TALLEST = 8, 60, 27  # in characters, and lines
 _LINE_HEIGHT = 15
 _ESCAPE = re.compile(r"_(?=x[0-9A-Fa-f]{4}_)")  # Excel reads _x0041_ as the letter A
+_ESCAPED = re.compile("_x(000D|005F)_")  # a carriage return, or an underscore
 
 
 def _put(sheet: Any, row: int, column: int, value: Cell) -> Any:
@@ -86,7 +87,7 @@ def _text(value: Any) -> str:
     if isinstance(value, dt.datetime) and value.time() == dt.time():
         value = value.date()
     text = "" if value is None else str(value)
-    return text.replace("_x000D_", "\r").replace("_x005F_", "_").replace("\0", "")
+    return _ESCAPED.sub(lambda found: chr(int(found[1], 16)), text).replace("\0", "")
 
 
 def _cells(data: bytes, results: bool, most_cells: int) -> Iterator[tuple[str, list[Any]]]:

@@ -330,6 +330,17 @@ def test_the_tables_own_id_and_label_are_not_the_sheets(name):
     assert pool.labels.to_dict() == {"a": "yes", "b": "no", "c": "no", "d": "no"}
 
 
+@both_kinds
+def test_text_that_holds_a_workbooks_own_escape_comes_back(name):
+    # pandas.read_excel leaves _x000D_ in text that had Windows line ends.
+    table = pd.DataFrame({"case": ["a", "b_x000D_"], "n": [0, 1], "note": "one_x000D_\ntwo"})
+    pool = PoolLearner(Stumps(Grid({"n": [0]}), ["no", "yes"]), table, ids="case", seed=0)
+    pool.ask(2).write(name)
+    fill(name, ["yes", "yes"])
+    pool.tell_file(name)
+    assert pool.labels.to_dict() == {"a": "yes", "b_x000D_": "yes"}
+
+
 @pytest.mark.skipif(
     not (os.environ.get("IWAL_EXACT_SLOW") and shutil.which("soffice")),
     reason="needs LibreOffice, and IWAL_EXACT_SLOW=1",
