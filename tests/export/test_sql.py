@@ -122,6 +122,13 @@ def test_sqlite_gives_no_label_for_an_absent_column_or_an_unreadable_cell():
     assert found == [[None, 1], [None, 0], [None, 1], [1, 0]]
 
 
+def test_sqlite_gives_no_label_for_a_range_a_date_or_a_version_among_numbers():
+    (rule,) = stumps(Grid({"n": [1]}))
+    cells = ["12-15", "2024-01-01", "1.2.3", "5+", "--1", "-1.5", "+2", "1e-3", "1.0E+3"]
+    found = sqlite_from_pandas(pd.DataFrame({"n": cells}), [rule.to_sql()])
+    assert found == [[None] * 5 + [1, 0, 1, 0]]
+
+
 def test_columns_without_names_and_with_other_names():
     frame = pd.DataFrame([[0, 5], [5, 0]])
     rules = stumps(Grid([[1], [1]]))

@@ -39,6 +39,7 @@ class Cell:
         """True for text that SQLite would silently read as some number."""
         no_digit = f"NOT ({self.text} GLOB '*[0-9]*')"
         wrong = f"trim({self.text}, '{_DIGITS}.eE+-') <> '' OR {no_digit}"
+        wrong += f" OR {self.text} GLOB '*[^eE][+-]*' OR {self.text} GLOB '*.*.*'"  # 1-5, 1.2.3
         # An absent column is read as its name, which unlike a text column's cell equals no number.
         if re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", self.name):
             wrong += f" OR {self.text} = {text(self.name)} AND {self.raw} <> {self.name}"
