@@ -77,7 +77,7 @@ def _drive(learner: ActiveLearner, rows: Rows, labels: Codes) -> list[int]:
     forced: list[int] = []
     while (start := learner.n_seen) < len(rows):
         try:
-            learner.run(rows.part(start, len(rows)), H.labels.decode(labels[start:]))
+            learner.run(rows.part(start, len(rows)), H.labels.decode(labels[start:]), progress=True)
         except UnprovenError:
             if learner.n_seen > start:
                 patience.record(True)

@@ -9,6 +9,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from hypothesis_classes import Candidates, Grid, Halfspaces, Stumps, Trees
+from hypothesis_classes._support import progress
 from iwal_exact import IWAL, ActiveLearner, Paced, Passive, audit
 from iwal_exact.approximate import CustomOracle, ForcedRefit
 from tests import oracles
@@ -350,3 +351,10 @@ def test_an_oracle_gets_a_polars_frame_as_a_pandas_one():
 
     assert audit(oracle, stumps, frame, y[:30], RULE, 0).exact
     assert kinds == {(pd.DataFrame, None), (pd.DataFrame, pd.Series)}
+
+
+@pytest.mark.parametrize("shown", [False, True])
+def test_progress_covers_the_exact_learner_too(shown, monkeypatch, capsys):
+    monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
+    audit(own(H), H, X, y, RULE, seed=0, steps=2, progress=shown)
+    assert ("row/s" in capsys.readouterr().err) == shown
