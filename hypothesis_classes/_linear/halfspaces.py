@@ -22,7 +22,7 @@ from .._support.checks import (
 )
 from .._support.types import AnyArray
 from .geometry import count_planes, planes
-from .lattice import Lattice, checked_range, numbers_in, quoted, refuse_times
+from .lattice import MOST_LEVELS, Lattice, checked_range, numbers_in, quoted, refuse_times
 from .member import Halfspace
 from .projection import require_pencil_room
 from .search import most_points, obstacle, pencil_oracle
@@ -30,9 +30,9 @@ from .wide.effort import pool_obstacle, require_core_room
 from .wide.solver import core_oracle
 
 _MOST_FOR_PENCILS = 3  # rules on more columns are found through cores
-# These keep what `pencils` calls u and v under 2**20: on three columns each is
-# twice the area of a triangle in a square of levels.
-_MOST_LEVELS, _MOST_LEVELS_ON_THREE = 2**16, 2**10
+# This keeps what `pencils` calls u and v under 2**20: on three columns each is twice the area of a
+# triangle in a square of levels.
+_MOST_LEVELS_ON_THREE = 2**10
 _BYTES_PER_SUBSET = 2**12
 
 
@@ -108,7 +108,7 @@ class Halfspaces(HypothesisClass):
 
     def _require_fit(self) -> None:
         depth, width = self._depth, len(self._lattice.varying)
-        most = _MOST_LEVELS_ON_THREE if depth == 3 else _MOST_LEVELS
+        most = _MOST_LEVELS_ON_THREE if depth == 3 else MOST_LEVELS
         if self.levels > most:
             raise ClassTooLargeError(
                 f"levels must be at most {most:,} for rules on {depth} columns, so that the "

@@ -11,12 +11,13 @@ from typing import Any
 
 import numpy as np
 
+from .._data.cells import plain
 from .._data.columns import clock_of, exact_floats, ordered_cells
-from .._data.labels import plain
 from .._data.rows import Layout, Names, Rows
 from .._support.types import Codes, FloatArray
 
 Range = tuple[float, float]
+MOST_LEVELS = 2**16
 
 
 def refuse_times(cells: Iterable[Any], name: str) -> None:

@@ -8,8 +8,7 @@ import numpy as np
 
 from .._support.types import AnyArray, IntArray
 from .geometry import Plane
-
-_LEVEL_BITS = 16
+from .lattice import MOST_LEVELS
 
 
 class InseparableError(Exception):
@@ -22,7 +21,7 @@ class InseparableError(Exception):
 
 def products(points: AnyArray, weights: Sequence[int]) -> AnyArray:
     """Each point's weighted sum of levels, in 64 bits only if that is sure to fit."""
-    fits = sum(map(abs, weights)) < 2 ** (63 - _LEVEL_BITS)
+    fits = sum(map(abs, weights)) * MOST_LEVELS < 2**63
     return np.asarray(points @ np.array(weights, np.int64 if fits else object))
 
 

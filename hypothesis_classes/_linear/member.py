@@ -16,10 +16,8 @@ from .._core.sql import Case, SqlTable, label_literals
 from .._data.labels import Labels
 from .._data.rows import Layout
 from .._support.types import AnyArray
-from .lattice import Lattice
+from .lattice import MOST_LEVELS, Lattice
 from .sql import exceeds
-
-_MOST_LEVELS = 2**16
 
 
 @dataclass(frozen=True)
@@ -94,7 +92,7 @@ class Halfspace(Hypothesis):
             return low, high
 
         ranges, rule = document["ranges"].each(read_range), document["rule"]
-        levels, labels = document["levels"].whole(2, _MOST_LEVELS), document["classes"].labels()
+        levels, labels = document["levels"].whole(2, MOST_LEVELS), document["classes"].labels()
         document["classes"].require(len(labels) == 2, "two labels")
         lattice = Lattice(ranges, levels, document["names"].names(len(ranges)))
         columns = rule["columns"].each(lambda column: column.index(ranges))
