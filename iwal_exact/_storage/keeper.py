@@ -277,9 +277,7 @@ class Keeper:
     ) -> None:
         version, document = description
         beside, token, ours = journal_path(path), secrets.token_hex(16), path == self.path
-        envelope = Envelope(token=token, journal=journal, replaces=replaces)
-        if version >= _FIRST_FORMAT_IN_ENVELOPE:
-            envelope["format"] = version
+        envelope = Envelope(token=token, journal=journal, replaces=replaces, format=version)
         seal, body = files.sealed(version, {**envelope, **document})
         header = line_of({"token": token})
         self._sweep(path)
