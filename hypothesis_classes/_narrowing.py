@@ -17,7 +17,7 @@ from ._trees.trees import Trees
 
 # By depth, the tests on which the gaps of a whole pool, or a solve on its labels, are quick.
 _TESTS_FOR_GAPS, _TESTS_FOR_A_FIT = {2: 160, 3: 36, 4: 32}, {3: 80, 4: 48}
-# A fit keeps this share of the tests at least. From depth 4, five then cost a tenth of a whole one.
+# The least share of the tests that a fit keeps. From depth 4, five fits cost a tenth of a full one.
 _LEAST_SHARE = 0.375
 _LEAST_CUT = 1.5  # a class with no more than so many times those tests stays whole
 # Shares of the rows between a member's threshold and a neighbour, and the worth of that neighbour.
@@ -70,9 +70,8 @@ def _worth(grid: Grid, rows: Codes, around: Sequence[int]) -> FloatArray:
     for index, column in enumerate(grid._columns):
         part = slice(*grid._first_test[index : index + 2])
         own, codes = worth[part], np.sort(rows[:, index])
-        passing = (codes.searchsorted(high[part], "right") - codes.searchsorted(low[part])) / len(
-            rows
-        )
+        n_passing = codes.searchsorted(high[part], "right") - codes.searchsorted(low[part])
+        passing = n_passing / len(rows)
         rarer = np.minimum(passing, 1 - passing)
         if isinstance(column, CategoryColumn) or not len(own):
             own[:] = rarer

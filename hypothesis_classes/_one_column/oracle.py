@@ -47,10 +47,8 @@ class ColumnPlan:
             record[kernels.LOG] = self._reserve(2 * record[kernels.LOG_SIZE])
             self.records.append(record)
             self.cost += 4 * pairs * (depth + 1) * node * max(n_runs, 1)
-        self._advice, self._what = (
-            advice,
-            f"{type(owner).__name__} on {len(owner.grid)} tests and {n_classes} classes",
-        )
+        self._advice = advice
+        self._what = f"{type(owner).__name__} on {len(owner.grid)} tests and {n_classes} classes"
         require_memory(8 * self.length, self._what, advice)
 
     def require_time(self, n_rows: int) -> None:

@@ -45,7 +45,7 @@ def require_log_room(log: RowLog, n_rows: int) -> None:
 
 
 class TallyOracle(CompiledOracle):
-    """TreeFactory in compiled steps, and from Python when a search is long.
+    """Answers in compiled steps, and from Python when a search is long.
 
     On a wide grid, logging the rows can outlast a time limit. So under one, a large batch waits
     for the next question, whose clock covers it.

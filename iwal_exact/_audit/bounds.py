@@ -110,4 +110,4 @@ def best_solution(H: HypothesisClass, *sample: Any, **options: Any) -> Solution 
 def above_optimum(least: float, most: float, noun: str = "") -> str:
     """Words for an excess loss."""
     amount = f"{least:.6g}" if least == most else f"at least {least:.6g} and at most {most:.6g}"
-    return f"{amount} {noun} above the optimum".replace("  ", " ")
+    return " ".join(filter(None, [amount, noun, "above the optimum"]))

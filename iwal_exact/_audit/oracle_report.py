@@ -184,12 +184,13 @@ class AuditReport(Report):
         """What went wrong at a step, and whether in the call with a constraint."""
         excess, rival_excess = self.excess_loss[index], self.challenger_excess_loss[index]
         most, rival_most = self.most_excess_loss[index], self.most_challenger_excess_loss[index]
-        below = f"{'' if self.proven[index] else 'at least '}{{:.6g}} below the optimum".format
+        at_least = "" if self.proven[index] else "at least "
         outside = "so the oracle is outside H"
+        below = f"below the optimum, {outside}"
         if self.refused[index]:
             return "it raised ValueError on a sample of one label", True
         if excess < 0:
-            return f"the loss of its h_k is {below(-excess)}, {outside}", False
+            return f"the loss of its h_k is {at_least}{-excess:.6g} {below}", False
         if excess > 0:
             return f"the loss of its h_k is {above_optimum(excess, most)}", False
         if not self.disagrees[index]:
@@ -197,7 +198,7 @@ class AuditReport(Report):
         if rival_excess > 0:
             return f"the loss of its challenger is {above_optimum(rival_excess, rival_most)}", True
         if rival_excess < 0:
-            return f"its challenger is {below(-rival_excess)}, {outside}", True
+            return f"its challenger is {at_least}{-rival_excess:.6g} {below}", True
         if not self.failed[index]:
             return "the time limit leaves that open", False
         return f"no member with the loss of its h_k gives the row that label, {outside}", False

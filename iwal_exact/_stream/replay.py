@@ -98,7 +98,8 @@ class Replay:
         """The share of the rows seen when a model was last the minimiser, or may have been."""
         shares = np.append(self._batch.k - 1, self._stream.n_seen) / self._stream.n_seen
         ours, possible = self._losses(predicted), shares >= _LEAST_SHARE
-        at, best, possible[0] = len(predicted), self._own, False
+        possible[0] = False  # before the first label, nothing was chosen
+        at, best = len(predicted), self._own
         while best is not None and not np.array_equal(best, predicted):
             theirs = self._losses(best)
             if ours[at] < theirs[at] or not self._stream.H.exact:  # no member, or no way to tell

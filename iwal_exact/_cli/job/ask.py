@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _codes(job: OpenJob, rows: IntArray) -> dict[str, list[Any]]:
-    """The file's own cells where a column of numbers has some like 007, which people know so."""
+    """The numeric columns for a sheet, with codes such as 007 as the file has them."""
     text, found = job.table.text, {}
     for name in (name for name, form in job.source.features.items() if form == "numbers"):
         column, numbers = text.cells(text.matching(name)[0]), job.table.X[name].to_numpy()[rows]

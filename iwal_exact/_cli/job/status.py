@@ -30,11 +30,10 @@ def _verdict(job: OpenJob, report: dict[str, Any]) -> str:
     forecast = "It is too early to say how many more labels that takes."
     if needed is not None:
         forecast = f"By a rough forecast that takes about {counted(max(needed, 1), 'more label')}."
+    first = f" Start with the {counted(pending, 'pending row')}." if pending else ""
     return (
         f"Go on. The rule is proven within {report['proven_tolerance']:.3g} of the best, and the "
-        f"aim is {tolerance:g}. {forecast}"
-        + f" Start with the {counted(pending, 'pending row')}."
-        * bool(pending)
+        f"aim is {tolerance:g}. {forecast}{first}"
     )
 
 

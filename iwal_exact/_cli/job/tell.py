@@ -34,7 +34,7 @@ def _tell(job: OpenJob, text: TextTable, terms: Terms) -> int:
 
 
 def tell_own_column(job: OpenJob, terms: Terms) -> int:
-    """Take labels from a column of the job's own table, and count those that are news."""
+    """Take labels from a column of the job's own table, and count the new or corrected ones."""
     text, ids = job.table.text, job.pool._job.table.ids
     with blaming(job.table.path):
         name = text.find(str(terms.label or "label"), "--label")
