@@ -37,10 +37,10 @@ def text() -> None:
     words = [name for name in X if not pd.api.types.is_numeric_dtype(X[name])]
     coded = X.assign(**{name: pd.factorize(X[name], sort=True)[0] for name in words})
     numbers = np.ascontiguousarray(coded, np.float64)
-    on_numbers = Stumps(Grid.from_data(numbers, BINS), [0, 1])
+    on_numbers = Stumps(Grid.from_data(numbers, BINS, binning="quantile"), [0, 1])
     for dtype in ("str", "object", "category"):
         frame = X.astype(dict.fromkeys(words, dtype))
-        on_text = Stumps(Grid.from_data(frame, BINS), [0, 1])
+        on_text = Stumps(Grid.from_data(frame, BINS, binning="quantile"), [0, 1])
 
         def peer(frame: pd.DataFrame = frame) -> None:
             for name in words:
@@ -56,7 +56,7 @@ def text() -> None:
 
 def subsets(n_rows: int = 2000) -> None:
     table = load_table("adult")
-    grid, trees = Grid.from_data(table[0], BINS), []
+    grid, trees = Grid.from_data(table[0], BINS, binning="quantile"), []
     print(f"{n_rows:,} rows, {len(grid)} tests, {SEEDS} shuffles")
     for name, build in CLASSES.items():
         H, times = build(grid, np.unique(table[1])), []
@@ -75,7 +75,7 @@ def batch(n_rows: int = 10_000) -> None:
     """A new oracle's optimum, 300 exact gaps, and then every row's gap up to a small cutoff."""
     X, y, _, _ = split(*load_table("adult"), seed=0)
     X, (classes, y) = X[:n_rows], np.unique(y[:n_rows], return_inverse=True)
-    grid = Grid.from_data(X, BINS)
+    grid = Grid.from_data(X, BINS, binning="quantile")
     weights = np.random.default_rng(0).integers(1, 2**20, len(X))
 
     def questions(H: HypothesisClass, rows: np.ndarray) -> list[float]:

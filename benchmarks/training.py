@@ -38,7 +38,7 @@ RECIPES = {
 
 def one_seed(X: pd.DataFrame, y: np.ndarray, numbers: pd.DataFrame, seed: int) -> list[dict]:
     table, labels, test, truth = split(X, y, seed)
-    H = Trees(Grid.from_data(table, 16, binning="balanced"), np.unique(y), depth=2)
+    H = Trees(Grid.from_data(table, 16), np.unique(y), depth=2)
     stream = ActiveLearner(H, Paced(LABELS, len(table)), seed, budget=LABELS)
     stream.run(table, labels)
     pool = PoolLearner(H, table[:MOST_ROWS], seed=seed, progress=False)

@@ -166,7 +166,7 @@ def passive_error(H: Trees, parts: tuple[Any, ...], n_labels: int) -> float:
 def tables() -> None:
     for name, depth in ("shuttle", 2), ("mushroom", 3):
         X, y = load_table(name)
-        H = Trees(Grid.from_data(X, bins=32), np.unique(y), depth)
+        H = Trees(Grid.from_data(X, bins=32, binning="quantile"), np.unique(y), depth)
         run = partial(streamed, H, *split(X, y, 0, held_out=0)[:2])
         print(
             f"{name} ({CREDITS[name]}), depth {depth}, {len(H.grid)} tests, all {len(X)} rows: "
@@ -175,7 +175,7 @@ def tables() -> None:
         results = []
         for seed in SEEDS:
             parts = X_train, y_train, X_test, y_test = split(X, y, seed)
-            H = Trees(Grid.from_data(X_train, bins=32), np.unique(y), depth)
+            H = Trees(Grid.from_data(X_train, bins=32, binning="quantile"), np.unique(y), depth)
             learner = streamed(H, X_train, y_train, seed)
             error = (learner.predict(X_test) != y_test).mean()
             baselines = (passive_error(H, parts, n) for n in (learner.n_labels, len(y_train)))

@@ -151,10 +151,13 @@ class RowIds:
             )
         if by_id is not None or self.values is None:
             return bool(by_id)
-        are_ids = all(self.matcher.find(key, intact=True) for key in keys)
-        if are_ids and are_positions and (self.values[rows] != rows).any():
+        found = [self.matcher.find(key, intact=True) for key in keys]
+        if all(found) and not are_positions:
+            return True
+        mixed = any(places and places != [key] for key, places in zip(keys, found, strict=True))
+        if self.look_like_positions and mixed:
             raise ValueError("the keys may be ids or positions: pass by_id=True or by_id=False")
-        return are_ids and not are_positions
+        return any(found) and not numbers
 
     def positions(self, given: Any, keys: AnyArray) -> IntArray:
         """The `keys` of an argument as positions."""

@@ -232,7 +232,7 @@ class PoolLearner:
         said, index = table.predictions_of(model, "model"), None
         if label is not None and (index := table.class_index(label)) not in said:
             raise ValueError(
-                f"model gives no row the label {label!r}, so has no {metric} to measure"
+                f"model gives no row the label {label!r}, so there is nothing to measure"
             )
         self._job.set_aim("measure", said, metric=metric, label=index, width=width)
 
@@ -714,7 +714,8 @@ class PoolLearner:
             As for `update`.
         verify : bool, default True
             If false, accept other cells or ids, another class with the same labels and columns,
-            another guide, or a journal with damaged lines.
+            another guide, or a journal with damaged lines. With other cells or another class,
+            a proof starts again.
         progress : bool, default True
 
         Returns

@@ -178,7 +178,8 @@ class Ledger:
         for number, (round, span) in enumerate(self.spans()):
             # Asking alone must not move the weights.
             if round.scores is not None and len(told) and span.start <= told[-1]:
-                exposure += LEVELS[round.scores[rows]] * (1 / self.masses(number)).sum()
+                masses = self.masses(number)[: told[-1] + 1 - span.start]
+                exposure += LEVELS[round.scores[rows]] * (1 / masses).sum()
         drawn = (self.chances[told] > 0) & (not self.complete)
         reached = (-np.expm1(-exposure)).clip(1 / len(self.entry_of))
         return Known(rows, self.labels[told], 1 / np.where(drawn, reached, 1))

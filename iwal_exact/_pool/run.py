@@ -64,6 +64,8 @@ def _obstacle(job: Job) -> str:
             f"{abandoned:,} discarded row{'s' * (abandoned > 1)} must count as the worst case; "
             "tell their labels, or aim lower"
         )
+    if job.ledger.complete and not job.aim.chooses_rule:
+        return "no row has that label, so the figure is undefined"
     if job.ledger.complete:
         return "the class's solves run out of time; raise its time_limit"
     return "no row is left whose label would help"

@@ -101,8 +101,9 @@ class PoolTable:
     def check_size(self) -> None:
         """Refuse now what would be too large once labels have been paid for."""
         width = self.choices.shape[1]
+        pairs = 0 if self.is_list else 2 * width  # the guide's and the oracles' tables of labels
         require_memory(
-            self.encoded.nbytes + _BYTES_PER_CHOICE * len(self) * width,
+            self.encoded.nbytes + _BYTES_PER_CHOICE * (len(self) + pairs) * width,
             f"a pool of {len(self):,} rows with {width:,} possible labels each",
             "use fewer rows or classes",
         )

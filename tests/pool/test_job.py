@@ -212,6 +212,15 @@ def test_free_text_is_matched_as_typed_and_kept(tmp_path):
         assert each.sample.y.tolist() == each.labels.tolist() == ["paris", "Oslo", "Turku"]
 
 
+def test_asking_does_not_move_the_working_weights():
+    pool = new_pool()
+    pool.run(Y, 100)
+    pool.run(Y, 101)
+    before = pool._job.ledger.known().weights
+    pool.ask(8)
+    assert pool._job.ledger.known().weights.tolist() == before.tolist()
+
+
 def test_run_says_why_it_stopped():
     pool = new_pool(costs={("yes", "no"): 2})
     result = pool.run(Y, 20)

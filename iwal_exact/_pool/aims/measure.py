@@ -10,6 +10,7 @@ from ..._intervals.estimate import Estimate
 from ..draws import spread_positions
 from ..estimates.estimator import METRICS, Estimator, Model, cost_of
 from ..guides.calibration import Term
+from ..ledger import ABANDONED
 from ..quantize import relative_levels
 from .base import Aim, Plan
 
@@ -82,7 +83,7 @@ class Measure(Aim):
     def labels_needed(self) -> int | None:
         if self.goal is None or self.done:
             return None if self.goal is None else 0
-        if (worth := self._worth) < _LEAST_ROUND:
+        if (worth := self._worth) < _LEAST_ROUND or not self.ledger.unasked.any():
             return None
         left = len(self.table) - self.ledger.n_labels
         more = worth * ((self._width / self.record.settings["width"]) ** 1.8 - 1)
@@ -104,6 +105,7 @@ class Measure(Aim):
             means = np.einsum("ij,ij->i", chances, values)
             variances = np.einsum("ij,ij,ij->i", chances, values, values) - means**2
             reach, deviations = cost.highs - cost.lows, np.sqrt(variances.clip(min=0))
+            bottom = float(len(table))
         else:
             flagged, positive = said == label, (chances * (table.choices == label)).sum(axis=1)
             hits, whole = float(positive[flagged].sum()), float(positive.sum()) + 1e-9
@@ -111,8 +113,11 @@ class Measure(Aim):
             recall, f1 = np.clip([hits / whole, 2 * hits / (whole + flagged.sum())], 0.15, 0.85)
             moves = {"precision": (1, 0), "recall": (1 - recall, recall), "f1": (2 - f1, f1)}
             reach = np.where(flagged, *moves[settings["metric"]])
+            bottoms = {"precision": flagged.sum(), "recall": whole, "f1": whole + flagged.sum()}
+            bottom = float(bottoms[settings["metric"]])
             deviations = reach * np.sqrt((positive * (1 - positive)).clip(min=0))
-        if not reach.any():
+        lost, width = self.ledger.rows[self.ledger.labels == ABANDONED], settings["width"]
+        if not reach.any() or (width and reach[lost].sum() > width * bottom):
             return None
         horizon = max(int(2 * self._worth), _LEAST_HORIZON)
         levels = relative_levels(_scores(reach, deviations, horizon))

@@ -72,7 +72,7 @@ class Calibration(NamedTuple):
     def __call__(self, *more: Term) -> AnyArray:
         """Each row's probabilities, by these terms and any more."""
         terms, rows, width = [*self.terms, *more], self.rows, self.possible.shape[1]
-        own = np.eye(width)[:, : width if self.intercept and width <= _MOST_INTERCEPTS else 0]
+        own = np.eye(width, width if self.intercept and width <= _MOST_INTERCEPTS else 0)
         given = np.stack([term.values[rows] for term in terms], axis=2)
         design = np.concatenate([given, np.broadcast_to(own, (len(rows), *own.shape))], axis=2)
         priors = [term[1:] for term in terms] + [(0, self.intercept)] * own.shape[1]

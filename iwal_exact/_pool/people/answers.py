@@ -47,6 +47,8 @@ class Checker:
             by_id = self._ids.are_keys_ids(list(rows), by_id)
             rows, labels = list(rows), list(rows.values())
         elif labels is UNSET and is_pandas(rows, "Series"):
+            if self._ids.look_like_positions:
+                by_id = self._ids.are_keys_ids(rows.index.tolist(), by_id)
             rows, labels = rows.index, rows.to_numpy(object)
         elif labels is UNSET:
             raise TypeError("give labels as well, or one mapping from each row to its label")

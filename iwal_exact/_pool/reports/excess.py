@@ -22,11 +22,12 @@ _CONFIDENCE = 0.9
 def _rivals(job: Job) -> Iterator[tuple[float, AnyArray]]:
     """Members that win under noise like that of the draws, each with its total lead."""
     fit, table, judge = job.fit, job.table, job.judge
-    size = len(table.members) if isinstance(judge, CompareMembers) else len(fit.known.rows)
+    listed = job.aim_at(0) if table.is_list else judge  # a list's first aim compares its members
+    size = len(table.members) if isinstance(listed, CompareMembers) else len(fit.known.rows)
     draws = uniforms(fit.seed, RESAMPLING, 0, _RESAMPLES * size).tolist()
     for noise in np.array(list(map(NormalDist().inv_cdf, draws))).reshape(_RESAMPLES, -1):
-        if isinstance(judge, CompareMembers):
-            gaps, errors = judge.standings.gaps
+        if isinstance(listed, CompareMembers):
+            gaps, errors = listed.standings.gaps
             leads = errors * noise - gaps
             yield float(leads.max()), table.predictions(table.members[int(leads.argmax())])
             continue

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _COLUMNS = ["labels", "error", "low", "high", "rule"]
-_TYPES = {"proven_tolerance": float, "width": "Float64", "labels_needed": "Int64"}
+_TYPES: dict[str, Any] = {"proven_tolerance": float, "width": "Float64", "labels_needed": "Int64"}
 
 
 def history(job: Job) -> "pd.DataFrame":

@@ -29,7 +29,15 @@ from .checkpoint import PoolFiles, guide_form
 from .forms import change_of, replay, unpacked
 from .labels import stored_aims, stored_record
 from .schema import ChangeForm, Checkpoint
-from .update import Before, new_table, only_reordered, refuse_renumbering, reordered, restarted
+from .update import (
+    Before,
+    new_table,
+    only_reordered,
+    refuse_renumbering,
+    reordered,
+    restarted,
+    without_proofs,
+)
 
 
 def _ledger(state: Mapping[str, Any], table: PoolTable, costs: Any, codec: Codec | None) -> Ledger:
@@ -170,6 +178,15 @@ def _same_table(H: HypothesisClass, given: Given, saved: Any, before: Before) ->
     return table
 
 
+def _is_same_job(saved: Mapping[str, Any], table: PoolTable, H: HypothesisClass | None) -> bool:
+    """Whether the class and the cells would have passed with `verify`."""
+    try:
+        parts.rebuild_class(saved["class"], H, True)
+        return _difference(saved, table, True) is None
+    except CheckpointError:
+        return False
+
+
 def load_job(where: str | os.PathLike[str], given: Given) -> tuple[Job, PoolFiles]:
     """Read a checkpoint and replay its journal."""
     parts.check_given(given.H)
@@ -180,10 +197,14 @@ def load_job(where: str | os.PathLike[str], given: Given) -> tuple[Job, PoolFile
         form: Any = format_4.Checkpoint if stored.format == 4 else Checkpoint
         saved = checked(stored.document, form)
         H = parts.rebuild_class(saved["class"], given.H, verify)
-        codec, digests = parts.codec_for(H), (saved["table"][each] for each in ("cells", "encoded"))
+        codec, cells, encoded = (
+            parts.codec_for(H),
+            saved["table"]["cells"],
+            saved["table"]["encoded"],
+        )
         rows = unpacked(saved["row_digests"]) if saved.get("row_digests") else None
         before = Before(
-            codec.read(saved["ids"]), codec.read(saved.get("id_column")), *digests, rows
+            codec.read(saved["ids"]), codec.read(saved.get("id_column")), cells, encoded, rows
         )
         if before.ids is not None and before.ids.shape != (saved["table"]["rows"],):
             raise ValueError("there is not one id for each row")
@@ -205,18 +226,22 @@ def load_job(where: str | os.PathLike[str], given: Given) -> tuple[Job, PoolFile
     hints = _hints(saved, table, given)
     if not given.update:
         ledger = replayed(table)
-    elif (order := only_reordered(table, before)) is not None:
+    elif (order := only_reordered(table, before)) is not None and (
+        verify or _is_same_job(saved, table.taken(order, None), given.H)
+    ):
         ledger = reordered(replayed(table.taken(order, before.ids)), order)
     else:
         with interpreting(stored.path):
             record, aims = stored_record(stored, codec), stored_aims(stored)
         ledger = restarted(table, record, aims)
+    differs = not (verify or given.update or _is_same_job(saved, table, given.H))
     with interpreting(stored.path):
+        ledger = without_proofs(ledger) if differs else ledger
         settings = Settings(saved["seed"], guide, costs, saved["confidence"], given.progress)
         job = _checked_job(table, settings, ledger, hints)
     files = PoolFiles(job, saved.get("source"))
     files.keeper.resume(stored)
-    if given.update or (hints and hints.digest) != saved.get("hints"):
+    if given.update or differs or (hints and hints.digest) != saved.get("hints"):
         files.outdate()
     return job, files
 

@@ -15,7 +15,7 @@ from ..digests import cells_digest, codes_digest, row_digests
 from ..draws import held
 from ..guides.hints import Hints
 from ..job import Job, first_aim
-from ..ledger import PENDING, AimRecord, Answers, Change, Ledger
+from ..ledger import HELD, PENDING, AimRecord, Answers, Change, Ledger
 from ..people.answers import Checker
 from ..table import PoolTable
 from .labels import Record
@@ -47,7 +47,10 @@ def new_table(H: HypothesisClass, X: Any, ids: Any, before: Before) -> PoolTable
         if not (isinstance(H, Candidates) and H.open_ended):
             raise
         answers = ClassInterface(H).layout.read(X).as_table()  # new rows have new answers
-        table = PoolTable(Candidates.from_predictions(answers), X, ids)
+        found = Candidates.from_predictions(answers).classes
+        new = [answer for answer in found if H.labels.match(answer) == len(H.classes)]
+        wider = Candidates(H.n, [*H.classes, *new], names=H.names, open_ended=True)
+        table = PoolTable(wider, X, ids)
     table.check_size()
     return table
 
@@ -66,16 +69,25 @@ def places_in(table: PoolTable, ids: Any) -> IntArray:
 
 
 def refuse_renumbering(table: PoolTable, before: Before) -> None:
-    """Refuse a table in which most of the old rows' cells are still there, under other ids."""
-    if before.ids is None or before.rows is None:
-        return
+    """Refuse a table in which old rows' cells are still there, under other ids."""
+    assert before.ids is not None
+    if before.rows is None:
+        if only_reordered(table, before) is not None:
+            return
+        raise ValueError(
+            "this older job cannot show that X's ids have stayed with their rows: load it with its "
+            "own table and call update, or pass verify=False if they have"
+        )
     places, digests = places_in(table, before.ids), row_digests(table.rows)
     old, new = before.rows[places >= 0], digests[places[places >= 0]]
-    if (moved := int(((old != new) & np.isin(new, before.rows)).sum())) > max(len(old) / 4, 1):
+    moved = new[(old != new) & np.isin(new, before.rows)]
+    # A changed row may come to equal a common one by chance, but seldom takes a lone one's place.
+    lone = [kinds[counts == 1] for kinds, counts in map(np.unique_counts, (before.rows, digests))]
+    if len(moved) > max(len(old) / 4, 1) or np.isin(moved, np.intersect1d(*lone)).sum() > 1:
         raise ValueError(
-            f"{moved:,} of X's ids now have the cells of another id's row, so the rows seem to "
-            "have been numbered anew, and labels would land on the wrong ones: use ids that stay "
-            "with their rows, or pass verify=False if they do"
+            f"{len(moved):,} of X's ids now have the cells of another id's row, so the rows seem "
+            "to have been numbered anew, and labels would land on the wrong ones: use ids that "
+            "stay with their rows, or pass verify=False if they do"
         )
 
 
@@ -113,6 +125,16 @@ def reordered(ledger: Ledger, order: IntArray) -> Ledger:
     return new
 
 
+def without_proofs(ledger: Ledger) -> Ledger:
+    """The same labels and draws, less the bets, which were about another class or other cells."""
+    new = Ledger(len(ledger.entry_of))
+    for change in ledger.changes():
+        round = change.round and change.round._replace(aim=HELD, notes={}, row_notes={})
+        new.apply(change._replace(round=round))
+    new.revised, new.absent, new.old_history = len(new.rounds), ledger.absent, ledger.old_history
+    return new
+
+
 def restarted(table: PoolTable, record: Record, aims: list[AimRecord]) -> Ledger:
     """A ledger that holds a job's labels, and whose draws start again."""
     ledger, places = Ledger(len(table)), places_in(table, record.labels)
@@ -120,8 +142,8 @@ def restarted(table: PoolTable, record: Record, aims: list[AimRecord]) -> Ledger
         raise ValueError(
             f"X has none of the ids that have labels, such as {next(iter(record.labels))!r}"
         )
-    own = [aim for aim in aims if aim.model is None][-1]
-    ledger.apply(Change(aim=first_aim(table, own.settings["tolerance"])))
+    own = max(at for at, aim in enumerate(aims) if aim.model is None)
+    ledger.apply(Change(aim=first_aim(table, aims[own].settings["tolerance"])))
     checker = Checker(table, ledger, "add_labels")
     for row, (id, label) in zip(places.tolist(), record.labels.items(), strict=True):
         if row < 0:
@@ -142,8 +164,11 @@ def restarted(table: PoolTable, record: Record, aims: list[AimRecord]) -> Ledger
     ):
         notes.append(f"{lost:,} pending rows are gone")
     notes.append("any proof and the estimates start again, as the draws were from other rows")
-    if aims[-1].model is not None:
-        notes.append(f"call {aims[-1].kind} again, since its model was frozen on the old rows")
+    if dropped := dict.fromkeys(aim.kind for aim in aims[own + 1 :]):
+        notes.append(
+            f"call {' and '.join(dropped)} again, since a model is frozen on the old rows; until "
+            "then, labels and any verdict are for the learner's own rule"
+        )
     warnings.warn("; ".join(notes), stacklevel=5)
     return ledger
 

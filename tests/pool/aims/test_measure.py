@@ -71,6 +71,15 @@ def test_a_planted_bias_fails():
     assert not pool.estimate_error(0).low <= TRUTHS["error"] <= pool.estimate_error(0).high
 
 
+def test_it_stops_once_discarded_rows_rule_the_width_out():
+    pool = alone()
+    pool.measure(0, width=0.01)
+    pool.discard(pool.ask(40).rows)
+    with pytest.warns(UserWarning, match="40 discarded rows"):
+        pool.run(Y)
+    assert pool.n_labels < 40
+
+
 def test_earlier_labels_count():
     pool = alone()
     pool.add_labels(range(N - 100), Y[:-100])

@@ -214,6 +214,7 @@ def test_a_listed_model_is_judged_on_free_text():
         pool.run(truth)
         assert (pool.certified, pool.refuted) == (name == "good", name == "poor")
         assert (pool.hypothesis.name, pool.n_labels < 150) == ("good", True)
+        assert pool.estimate_excess().value < 0.02
 
 
 def test_a_proof_starts_late_tightens_and_outlasts_a_measurement():
@@ -248,6 +249,17 @@ def test_a_restart_at_every_round_changes_nothing(tmp_path):
     for each in PoolLearner.load(tmp_path / "job", X), pickle.loads(pickle.dumps(twin)):
         assert (each.certified, each.hypothesis) == (True, twin.hypothesis)
         assert each.proven_tolerance == twin.proven_tolerance
+
+
+def test_a_certificate_does_not_pass_to_another_class(tmp_path):
+    pool = PoolLearner(Stumps(GRID, [0, 1]), X, seed=0, tolerance=0.03)
+    pool.run(Y)
+    pool.measure(pool.hypothesis)
+    pool.ask(1)
+    pool.save(tmp_path / "job")
+    assert PoolLearner.load(tmp_path / "job", X, verify=False).certified
+    other = PoolLearner.load(tmp_path / "job", X, TREES, verify=False)
+    assert (other.certified, other.n_labels) == (False, pool.n_labels)
 
 
 def test_unsafe_stakes_are_refused(tmp_path):

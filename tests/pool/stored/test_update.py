@@ -89,6 +89,8 @@ def test_rows_that_were_numbered_anew_are_refused(tmp_path):
         pool.update(shuffled)
     with pytest.raises(ValueError, match="numbered anew"):
         PoolLearner.load(tmp_path / "job", shuffled, update=True)
+    with pytest.raises(ValueError, match="numbered anew"):
+        pool.update(X.drop(290).assign(case=IDS[:-1]))
 
 
 def test_what_cannot_be_followed_is_refused():

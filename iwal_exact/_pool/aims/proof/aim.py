@@ -28,13 +28,7 @@ _KEPT_SHARE_OF_LEAD = 0.6
 _BELIEVED_SHARE = 0.7  # of the lead that the guide forecasts for its own favourite
 # Labels only teach the guide until there are this many, and this share of what the proof should
 # take beyond an easy one's, which is that many over the tolerance.
-_EASY_PROOF = 3.5
-_FIRST_LABELS, _TEACHING_SHARE, _MOST_TEACHING = 55, 0.25, 300
-_BELIEVED_SHARE = 0.7  # of the lead that the guide forecasts for its own favourite
-# Labels only teach the guide until there are this many, and this share of what the proof should
-# take beyond an easy one's, which is that many over the tolerance.
-_EASY_PROOF = 3.5
-_FIRST_LABELS, _TEACHING_SHARE, _MOST_TEACHING = 55, 0.25, 300
+_FIRST_LABELS, _TEACHING_SHARE, _EASY_PROOF, _MOST_TEACHING = 55, 0.25, 3.5, 300
 _GROWTH, _LEAST_GROWTH, _LEAST_ROUND = 0.2, 0.03, 8
 
 
@@ -165,7 +159,7 @@ class Prove(Aim):
         else:
             member = best_found(self.table, self.fit.oracle)
         predictions = self.table.predictions(member)
-        self.fit.found[hashlib.sha256(predictions).digest()] = member
+        self.fit.found[hashlib.sha256(predictions.tobytes()).digest()] = member
         return Choice(predictions, member)
 
     def _forecast(self, rule: AnyArray) -> AnyArray:
@@ -199,7 +193,7 @@ class Prove(Aim):
         stays = planning.keeps_rule(before, after, lead, allowance)
         if stays and self.ledger.unasked[before.leads.doubtful].any():
             return Choice(held)
-        return Choice(new)
+        return Choice(new)  # without its member, which a restart could describe otherwise
 
     def _member(self, choice: Choice) -> Hypothesis:
         """A member with those predictions: the same one before and after a restart."""
@@ -210,7 +204,7 @@ class Prove(Aim):
             agrees = 1.0 * (self.table.choices == choice.predictions[:, None])
             member = maximum(self.table, self.costs, agrees).member
             if not np.array_equal(self.table.predictions(member), choice.predictions):
-                if (key := hashlib.sha256(choice.predictions).digest()) not in self.fit.found:
+                if (key := hashlib.sha256(key).digest()) not in self.fit.found:
                     reason = "the time limit passed before the rule being proven was found again"
                     raise UnprovenError(reason, member, None, 0)
                 return self.fit.found[key]

@@ -45,7 +45,8 @@ class Bets:
     """The rounds that backed some rules against every member.
 
     A member whose sum of `values` is under −log(1/δ) would have a negative regret if it were the
-    best, so it is not. A row is *settled* once all the members left agree on it.
+    best. So it is not, or else there is nothing to prove. A row is *settled* once all the members
+    left agree on it.
 
     Attributes
     ----------

@@ -20,8 +20,10 @@ from .outlook import Outlook
 from .wealth import baseline_codes
 
 _EFFICIENCY = 0.6
-_LATE, _LATE_PRICES = 0.5, (0.12, 0.35, 0.8, 1.15)
-_PRICES = (0.12, 0.35, 0.87)  # from the highest scores to the lowest
+# Prices, from the highest scores to the lowest. Low scores settle no rows, so they wait until the
+# bet is half won.
+_PRICES, _LATE_PRICES, _LATE = (0.12, 0.35, 0.87), (0.12, 0.35, 0.8, 1.15), 0.5
+_LEAST_PRICE = 0.02
 # In log wealth: the surplus that is aimed for, and the range in which gaps are worth finding.
 _SURPLUS, _CLEAR, _HOPELESS = 1.5, 3.0, 20.0
 _SPARE_RATE = 1.15
@@ -130,10 +132,17 @@ def backing(fit: Fit, upper: UpperBound, allowance: float, favourite: IntArray) 
         deficit = _SURPLUS + upper.debt + sum_at(upper.bets.values, columns) - upper.rate * aimed
         room = max(aimed - sum_at(position.expected, columns), _LEAST_ROOM * aimed)
         rate = max(rate, _SPARE_RATE * deficit / room)
-    prices, free, earlier = np.full(len(fit.table), _PRICES[0]), live.copy(), None
-    for price in _PRICES if upper.rate * aimed < _LATE * upper.bets.threshold else _LATE_PRICES:
-        trial = np.where(free, price, prices)
-        lacking = _shortfalls(fit, upper, position.bounds(trial), rate, aimed)
+    ladder = list(_PRICES if upper.rate * aimed < _LATE * upper.bets.threshold else _LATE_PRICES)
+    while True:  # where rivals differ on many noisy rows, the usual highest score is too low
+        lacking = _shortfalls(fit, upper, position.bounds(ladder[0]), rate, aimed)
+        if lacking.max() <= _CLEAR or ladder[0] < _LEAST_PRICE:
+            break
+        ladder.insert(0, ladder[0] / 2.5)
+    prices, free, earlier = np.full(len(fit.table), ladder[0]), live.copy(), None
+    for price in ladder:
+        if earlier is not None:
+            trial = np.where(free, price, prices)
+            lacking = _shortfalls(fit, upper, position.bounds(trial), rate, aimed)
         fails = free & (lacking > 0)
         if earlier is not None:  # between the two prices, where the shortfall would be 0
             prices[fails] += (price - prices[fails]) * earlier[fails] / (earlier - lacking)[fails]
