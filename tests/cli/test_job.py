@@ -264,7 +264,7 @@ def test_a_job_follows_its_table(ok, refused, counts, folder, monkeypatch):
     "change",
     [
         lambda table: table[::-1],
-        lambda table: table.assign(age=table.age + 1, job=table.job.str.upper()),
+        lambda table: table.assign(age=table.age + 0.5, job=table.job.str.upper()),
         lambda table: pd.concat([table[:3].assign(case=["a", "b", "c"]), table[50:]]),
     ],
 )
@@ -285,6 +285,18 @@ def test_a_changed_table_is_refused_until_the_job_is_updated(change, ok, refused
     assert set(read("batch.csv").job) <= {"cook", "vet", ""}
     table.drop(columns="age").to_csv("cases.csv", index=False)
     assert "lacks the job's column 'age'" in refused("update cases.iwal")
+
+
+def test_an_edit_that_looks_like_new_numbers_needs_the_users_word(ok, refused):
+    ok(START)
+    ok(ASK)
+    fill()
+    ok(TELL)
+    labels = exported(ok, "labels").to_dict()
+    TABLE.assign(age=TABLE.age + 1).to_csv("cases.csv", index=False)
+    assert "--same-ids" in refused("update cases.iwal")
+    ok("update cases.iwal --same-ids")
+    assert exported(ok, "labels").to_dict() == labels
 
 
 def test_truth_values_reach_a_database_as_such(ok):

@@ -69,9 +69,18 @@ def test_the_reference_lists_every_public_name():
     assert (names | members) - listed == set()
 
 
-def test_the_model_selection_example_runs_without_data():
+@pytest.mark.parametrize(
+    ("arguments", "printed"),
+    [
+        (["examples/choose_a_model.py", "adult", "2"], r"100 labels: active \S+ \(\S+\), random"),
+        (["-m", "examples.judge_models"], r"boosting: (certified|refuted) after \d+ labels"),
+    ],
+)
+def test_examples_run_without_data(arguments, printed):
     environment = {k: v for k, v in os.environ.items() if k != "IWAL_EXACT_DATA"}
-    command = [sys.executable, ROOT / "examples" / "choose_a_model.py", "adult", "2"]
-    done = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
+    command = [sys.executable, *arguments]
+    done = subprocess.run(
+        command, cwd=ROOT, env=environment, capture_output=True, text=True, check=True
+    )
     assert "generated data" in done.stderr
-    assert re.search(r"100 labels: active \S+ \(\S+\), random", done.stdout)
+    assert re.search(printed, done.stdout)

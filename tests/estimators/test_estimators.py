@@ -85,7 +85,9 @@ def test_text_and_missing_cells():
     frame = pd.DataFrame({"n": [1, None, 1, 2], "job": ["cook", "pilot", None, "cook"]})
     y = [True, False, False, True]
     model = ExactClassifier("stumps").fit(frame, y)
-    assert str(model.hypothesis_) == "if job == 'cook' then True else False"
+    assert (
+        str(model.hypothesis_) == "if job == 'cook' then True else False (also if job is missing)"
+    )
     rows = [[9, "a"], [10, "a"], [11, "b"]]
     assert str(model.fit(rows, [0, 1, 1]).hypothesis_) == "if x[0] <= 9 then 0 else 1"
 

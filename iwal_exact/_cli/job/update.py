@@ -5,6 +5,7 @@ import dataclasses
 from pathlib import Path
 
 from ..._pool import PoolLearner
+from ..._pool.stored.update import RenumberedError
 from ..._sheets import CsvSettings
 from ..._sheets.settings import counted
 from ..options import add_reading_arguments, check_tolerance, reading_settings, tolerance
@@ -19,6 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("file", metavar="TABLE", type=Path, nargs="?", help="where the table is now")
     add("--tolerance", metavar="ERROR", type=tolerance, help="aim at this proof from now on")
+    add("--same-ids", action="store_true", help="the ids stayed with their rows; cells were edited")
     add_reading_arguments(parser, choosing=False)
 
 
@@ -37,7 +39,12 @@ def _carried_over(args: argparse.Namespace, source: Source, path: Path) -> OpenJ
     table = read_source(path, source)
     for line in table.text.notes:
         note(line)
-    pool = PoolLearner.load(args.job, table.X, update=True, progress=show_progress())
+    try:
+        pool = PoolLearner.load(
+            args.job, table.X, update=True, verify=not args.same_ids, progress=show_progress()
+        )
+    except RenumberedError as error:
+        raise ValueError(str(error).replace("verify=False", "--same-ids")) from None
     return OpenJob(args.job, source, table, pool)
 
 

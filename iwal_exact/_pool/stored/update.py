@@ -21,6 +21,10 @@ from ..table import PoolTable
 from .labels import Record
 
 
+class RenumberedError(ValueError):
+    """A changed table's ids seem not to have stayed with their rows."""
+
+
 class Before(NamedTuple):
     """What is known of the old table: its ids, their column, and its digests."""
 
@@ -80,15 +84,17 @@ def refuse_renumbering(table: PoolTable, before: Before) -> None:
         )
     places, digests = places_in(table, before.ids), row_digests(table.rows)
     old, new = before.rows[places >= 0], digests[places[places >= 0]]
-    moved = new[(old != new) & np.isin(new, before.rows)]
-    # A changed row may come to equal a common one by chance, but seldom takes a lone one's place.
     lone = [kinds[counts == 1] for kinds, counts in map(np.unique_counts, (before.rows, digests))]
-    if len(moved) > max(len(old) / 4, 1) or np.isin(moved, np.intersect1d(*lone)).sum() > 1:
-        raise ValueError(
-            f"{len(moved):,} of X's ids now have the cells of another id's row, so the rows seem "
-            "to have been numbered anew, and labels would land on the wrong ones: use ids that "
-            "stay with their rows, or pass verify=False if they do"
-        )
+    # Ids that took other rows' cells, and ids whose cells went to other rows.
+    for changed, elsewhere in (new[old != new], before.rows), (old[old != new], digests):
+        moved = changed[np.isin(changed, elsewhere)]
+        # A changed row may come to equal a common one by chance, but seldom a lone one.
+        if len(moved) > max(len(old) / 4, 1) or np.isin(moved, np.intersect1d(*lone)).sum() > 1:
+            raise RenumberedError(
+                f"{len(moved):,} ids have swapped cells with other rows, so the rows seem to have "
+                "been numbered anew, and labels would land on the wrong ones: use ids that stay "
+                "with their rows. If they do, pass verify=False"
+            )
 
 
 def only_reordered(table: PoolTable, before: Before) -> IntArray | None:

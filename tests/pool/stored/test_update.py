@@ -91,6 +91,10 @@ def test_rows_that_were_numbered_anew_are_refused(tmp_path):
         PoolLearner.load(tmp_path / "job", shuffled, update=True)
     with pytest.raises(ValueError, match="numbered anew"):
         pool.update(X.drop(290).assign(case=IDS[:-1]))
+    numbers = X.select_dtypes("number").columns
+    others = X.assign(**{name: X[name] + 1000 for name in numbers})
+    with pytest.raises(ValueError, match="numbered anew"):  # new rows took all the old ids
+        pool.update(pd.concat([others.assign(case=IDS), TABLE.assign(case="x" + TABLE.case)]))
 
 
 def test_what_cannot_be_followed_is_refused():
