@@ -5,7 +5,6 @@ import dataclasses
 from pathlib import Path
 
 from ..._pool import PoolLearner
-from ..._pool.stored.update import RenumberedError
 from ..._sheets import CsvSettings
 from ..._sheets.settings import counted
 from ..options import add_reading_arguments, check_tolerance, reading_settings, tolerance
@@ -39,12 +38,9 @@ def _carried_over(args: argparse.Namespace, source: Source, path: Path) -> OpenJ
     table = read_source(path, source)
     for line in table.text.notes:
         note(line)
-    try:
-        pool = PoolLearner.load(
-            args.job, table.X, update=True, verify=not args.same_ids, progress=show_progress()
-        )
-    except RenumberedError as error:
-        raise ValueError(str(error).replace("verify=False", "--same-ids")) from None
+    pool = PoolLearner.load(
+        args.job, table.X, update=True, verify=not args.same_ids, progress=show_progress()
+    )
     return OpenJob(args.job, source, table, pool)
 
 

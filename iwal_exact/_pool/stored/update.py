@@ -21,10 +21,6 @@ from ..table import PoolTable
 from .labels import Record
 
 
-class RenumberedError(ValueError):
-    """A changed table's ids seem not to have stayed with their rows."""
-
-
 class Before(NamedTuple):
     """What is known of the old table: its ids, their column, and its digests."""
 
@@ -90,7 +86,7 @@ def refuse_renumbering(table: PoolTable, before: Before) -> None:
         moved = changed[np.isin(changed, elsewhere)]
         # A changed row may come to equal a common one by chance, but seldom a lone one.
         if len(moved) > max(len(old) / 4, 1) or np.isin(moved, np.intersect1d(*lone)).sum() > 1:
-            raise RenumberedError(
+            raise ValueError(
                 f"{len(moved):,} ids have swapped cells with other rows, so the rows seem to have "
                 "been numbered anew, and labels would land on the wrong ones: use ids that stay "
                 "with their rows. If they do, pass verify=False"
