@@ -15,6 +15,7 @@ from hypothesis_classes._support import FloatArray, IntArray, whole_number
 PROBLEM_ROWS = TABLE_SPLIT = 0
 TEST_ROWS = 1
 ESTIMATOR_SHUFFLE = 2
+STRATEGY = 3
 
 DRAWING, GUIDING, RESAMPLING = range(3)  # the purposes of a learner's `uniforms`
 
