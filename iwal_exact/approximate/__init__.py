@@ -7,7 +7,8 @@ than its own best, the gap counts as 0, so the row is queried.
 
 from ._base import Approximate
 from ._custom import CustomOracle
+from ._online import Online
 from ._refit import ForcedRefit
 from ._relabel import RelabelledTree
 
-__all__ = ["Approximate", "CustomOracle", "ForcedRefit", "RelabelledTree"]
+__all__ = ["Approximate", "CustomOracle", "ForcedRefit", "Online", "RelabelledTree"]

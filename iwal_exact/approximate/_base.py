@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from hypothesis_classes import Grid, Hypothesis, HypothesisClass, Optimum, Oracle
+from hypothesis_classes import Grid, Hypothesis, HypothesisClass, Optimum, Oracle, Stumps, Trees
 from hypothesis_classes._data import Layout, Rows, scale_weights
 from hypothesis_classes._support import AnyArray, Codes, FloatArray, IntArray, one_per_row
 
@@ -63,6 +63,10 @@ class Guess(Hypothesis):
         own = {key: value for key, value in vars(self).items() if key not in ("owner", "columns")}
         return fingerprint((self.owner.classes, self.columns.grid, own), "the hypothesis")
 
+    def inside(self, H: HypothesisClass) -> bool:
+        """Whether this is known to predict as a hypothesis of `H` does. False is always safe."""
+        return False
+
     def predict(self, X: Any) -> AnyArray:
         blocks = self.owner._blocks(self.columns.layout.read(X))
         return self._predict_blocks(map(self.owner._encode, blocks), self.owner.labels)
@@ -76,6 +80,9 @@ class Always(Guess):
 
     def predict_encoded(self, rows: AnyArray) -> AnyArray:
         return np.full(len(rows), self.label)
+
+    def inside(self, H: HypothesisClass) -> bool:
+        return isinstance(H, Stumps | Trees)
 
     def __str__(self) -> str:
         return f"always {self.owner.classes[self.label]!r} (inexact)"
@@ -96,7 +103,8 @@ class ApproximateOracle(Oracle):
         self.owner = owner
         self.unit = float(WEIGHT_UNIT)  # what a model is given for an integer weight of 1
         self.columns = Columns(owner.grid, owner._layout)
-        self.sample = Weighted(np.empty(0), np.empty(0, np.int32), np.empty(0, np.int64))
+        self.n_rows = 0
+        self._parts: list[Weighted] = []  # the sample, joined only when it is read
         self._best: Optimum | None = Optimum(self.always(0), 0)  # None when it is out of date
         self._counts = {"failed_challengers": 0, "negative_gaps": 0}
 
@@ -117,15 +125,28 @@ class ApproximateOracle(Oracle):
     def add_many(self, rows: AnyArray, labels: Codes, weights: IntArray) -> None:
         if not len(rows):
             return
-        old = self.sample
-        if old.labels.size:
-            rows = stack_cells([old.rows, rows])
-        elif isinstance(rows, TableArray):
+        if not self.n_rows and isinstance(rows, TableArray):
             self.columns = Columns(None, rows.layout)
-        self.sample = Weighted(
-            np.array(rows), np.append(old.labels, labels), np.append(old.weights, weights)
-        )
+        self._parts.append(Weighted(*map(np.array, (rows, labels, weights))))
+        self.n_rows += len(rows)
         self._best = None
+
+    def since(self, start: int) -> Weighted:
+        """The sample from that row on. The parts before it are not touched."""
+        parts = self._parts
+        first = len(parts) - 1
+        offset = self.n_rows - len(parts[first].rows)
+        while offset > start:
+            first -= 1
+            offset -= len(parts[first].rows)
+        if parts[first + 1 :]:
+            rows, *others = zip(*parts[first:], strict=True)
+            parts[first:] = [Weighted(stack_cells(rows), *map(np.concatenate, others))]
+        return Weighted(*(part[start - offset :] for part in parts[first]))
+
+    @property
+    def sample(self) -> Weighted:
+        return self.since(0)
 
     @property
     def float_weights(self) -> FloatArray:
@@ -148,7 +169,7 @@ class ApproximateOracle(Oracle):
         return self._best
 
     def best_avoiding(self, row: AnyArray, label: int) -> Optimum | None:
-        if not self.sample.labels.size:
+        if not self.n_rows:
             return Optimum(self.always(int(label == 0)), 0)
         return self.challenge(row, label)
 
@@ -233,6 +254,9 @@ class Approximate(HypothesisClass):
         oracle = self.oracle()
         oracle._count_in(scaled.unit)
         oracle.add_many(self._encode(rows)[counted], labels[counted], scaled.integers[counted])
+        return self._answer(oracle, forbid, rows)
+
+    def _answer(self, oracle: ApproximateOracle, forbid: Forbid, rows: Rows) -> Hypothesis | None:
         if forbid is None:
             return oracle.best().hypothesis
         found = oracle.best_avoiding(*self._constraint(forbid, rows))

@@ -6,7 +6,7 @@ from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
-from hypothesis_classes import Hypothesis, Optimum
+from hypothesis_classes import Hypothesis, HypothesisClass, Optimum
 from hypothesis_classes._support import AnyArray
 
 from .._support.oracle_functions import (
@@ -28,6 +28,9 @@ class Answer(Guess):
 
     def predict_encoded(self, rows: AnyArray) -> AnyArray:
         return predicted(self.model, self.columns.table(rows), self.owner.labels)
+
+    def inside(self, H: HypothesisClass) -> bool:
+        return H._surely_holds(self.model)
 
     def __str__(self) -> str:
         return f"{self.model} (inexact)"

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from hypothesis_classes import Grid
+from hypothesis_classes import Grid, HypothesisClass, Stumps, Trees
+from hypothesis_classes._data import Labels
 from hypothesis_classes._support import AnyArray, Codes, FloatArray, require
 
 from ._base import Approximate, Columns, Guess
@@ -21,6 +22,19 @@ def one_line(model: Any) -> str:
 def _parameters(model: Any, name: str) -> list[Any]:
     """The path and value of each parameter of that name, in the model or any nested in it."""
     return [item for item in model.get_params().items() if item[0].split("__")[-1] == name]
+
+
+def unset_seeds(model: Any) -> dict[str, int]:
+    """Parameters that fix a model's unset seeds, since one seed of a learner must give one run."""
+    return {name: 0 for name, seed in _parameters(model, "random_state") if seed is None}
+
+
+def takes_as_classes(labels: Labels) -> bool:
+    """Whether scikit-learn takes these labels for classes. If not, models learn their indices."""
+    own = labels.decode(np.arange(len(labels)))
+    if own.dtype.kind == "f":
+        return all(x.is_integer() and abs(x) < 2**53 for x in own.tolist())
+    return own.dtype.kind in "biU"
 
 
 def features(columns: Columns, rows: AnyArray) -> Any:
@@ -39,18 +53,12 @@ class EstimatorClass(Approximate):
             raise TypeError(
                 "estimator must be a scikit-learn classifier, such as "
                 f"DecisionTreeClassifier(max_depth=2); got {estimator!r}"
+                + ". Online takes one with learn_one"
+                * hasattr(estimator, "learn_one")
             )
-        # One seed of the learner must give one run.
-        seeds = {name: 0 for name, seed in _parameters(estimator, "random_state") if seed is None}
-        self.estimator = base.clone(estimator).set_params(**seeds)
-        # Models learn the caller's own labels where scikit-learn takes those for classes.
-        indices = np.arange(len(self.labels))
-        own = self.labels.decode(indices)
-        whole = own.dtype.kind == "f" and all(
-            x.is_integer() and abs(x) < 2**53 for x in own.tolist()
-        )
-        self._own_labels = whole or own.dtype.kind in "biU"
-        check_weighting(self._fresh(), own if self._own_labels else indices)
+        self.estimator = base.clone(estimator).set_params(**unset_seeds(estimator))
+        self._own_labels = takes_as_classes(self.labels)
+        check_weighting(self._fresh(), self._targets(np.arange(len(self.labels))))
 
     def _fresh(self) -> Any:
         """An unfitted clone, whose class weights are keyed by the labels that it will see."""
@@ -64,8 +72,11 @@ class EstimatorClass(Approximate):
 
     def _fit(self, columns: Columns, rows: AnyArray, labels: Codes, weights: FloatArray) -> Any:
         model = self._fresh()
-        targets = self.labels.decode(labels) if self._own_labels else labels
-        return model.fit(features(columns, rows), targets, **{weight_keyword(model): weights})
+        options = {weight_keyword(model): weights}
+        return model.fit(features(columns, rows), self._targets(labels), **options)
+
+    def _targets(self, labels: AnyArray) -> AnyArray:
+        return self.labels.decode(labels) if self._own_labels else labels
 
     def _indices(self, targets: AnyArray) -> AnyArray:
         return self.labels.encode(targets, "the predictions") if self._own_labels else targets
@@ -80,6 +91,18 @@ class Fitted(Guess):
 
     def predict_encoded(self, rows: AnyArray) -> AnyArray:
         return self.owner._indices(self.model.predict(features(self.columns, rows)))
+
+    def inside(self, H: HypothesisClass) -> bool:
+        """A tree on the tests of H's grid is in H, if it is no deeper."""
+        from sklearn.tree import DecisionTreeClassifier
+
+        return (
+            type(self.model) is DecisionTreeClassifier
+            and isinstance(H, Stumps | Trees)
+            and self.columns.grid == H.grid
+            and set(self.owner.classes) <= set(H.classes)
+            and self.model.get_depth() <= getattr(H, "depth", 1)
+        )
 
     def __str__(self) -> str:
         return f"{one_line(self.model)} (inexact)"

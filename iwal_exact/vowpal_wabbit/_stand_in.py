@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from hypothesis_classes import Halfspaces, Hypothesis, Optimum
+from hypothesis_classes import Halfspaces, Hypothesis, HypothesisClass, Optimum
 from hypothesis_classes._data import Layout, Rows
 from hypothesis_classes._driver import NO_CHALLENGER
 from hypothesis_classes._support import AnyArray
@@ -23,6 +23,9 @@ class Linear(Guess):
     def predict_encoded(self, rows: AnyArray) -> AnyArray:
         return self.member.predict_encoded(rows)
 
+    def inside(self, H: HypothesisClass) -> bool:
+        return H._surely_holds(self.member)
+
     def __str__(self) -> str:
         return f"{self.member} (inexact)"
 
@@ -34,11 +37,10 @@ class _OnlineOracle(ApproximateOracle):
 
     def _model(self) -> OnlineModel:
         model, learned = self._online or (OnlineModel(self.owner.H, self.owner.arguments), 0)
-        rows, labels, weights = self.sample
         self._online = None
-        for index in range(learned, len(rows)):
-            model.learn(rows[index], labels[index], weights[index] * self.unit)
-        self._online = model, len(rows)
+        for row, label, weight in zip(*self.since(learned), strict=True):
+            model.learn(row, label, weight * self.unit)
+        self._online = model, self.n_rows
         return model
 
     def fit(self) -> Hypothesis:
@@ -56,7 +58,7 @@ class _OnlineOracle(ApproximateOracle):
         return None
 
     def gap(self, row: AnyArray, low: int = -1, high: int = NO_CHALLENGER) -> int:
-        if not self.sample.labels.size:
+        if not self.n_rows:
             return 0
         weight = self._model().reverting_weight(row)
         return int(min(weight / self.unit, NO_CHALLENGER - 1))
