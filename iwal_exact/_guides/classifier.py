@@ -13,7 +13,7 @@ from hypothesis_classes._support import AnyArray, warn
 
 from .experts import FOLDS, Known, Opinion, View
 
-_FIRST_BATCH = 4
+FIRST_BATCH = 4
 _ENOUGH_ROWS = 32  # of each label, for classifiers that count neighbours or make folds
 
 
@@ -34,7 +34,12 @@ def _cells(rows: Rows) -> Any:
 
 
 class CallersClassifier:
-    """Fresh copies of a caller's classifier, given the rows as the caller gave them."""
+    """Fresh copies of a caller's classifier, given the rows as the caller gave them.
+
+    A learner keeps one, so that a classifier which fails again and again is reported once.
+    """
+
+    _has_warned = False
 
     def __init__(self, H: HypothesisClass, classifier: Any) -> None:
         self._classifier = deepcopy(classifier)
@@ -52,7 +57,7 @@ class CallersClassifier:
 
     def check(self, rows: Rows) -> None:
         """Refuse a classifier that cannot learn from a first batch, and then predict every row."""
-        first = rows.take(np.arange(0, len(rows), max(len(rows) // _FIRST_BATCH, 1))[:_FIRST_BATCH])
+        first = rows.take(np.arange(0, len(rows), max(len(rows) // FIRST_BATCH, 1))[:FIRST_BATCH])
         try:
             with warnings.catch_warnings(action="ignore"):
                 self._fit(first, np.arange(len(first)) % 2)(rows.frozen())
@@ -112,5 +117,12 @@ class CallersClassifier:
             # It gets a copy, which it may change.
             return Opinion.of(lambda some: model(some.whole.frozen()), view, known, out_of_fold)
         except Exception as error:
-            warn(f"guide failed on these labels, and sits this round out: {error}")
+            if not self._has_warned:
+                self._has_warned = True
+                warn(f"guide failed on these labels, and is left out whenever it fails: {error}")
             return None
+
+
+def prepared_guide(H: HypothesisClass, guide: Any) -> Any:
+    """What `checked_guide` allows, as a `Mixture` takes it."""
+    return guide if isinstance(guide, str | None) else CallersClassifier(H, guide)

@@ -137,7 +137,7 @@ class Mixture:
     rows, whole, encoded
         The columns that the class reads; all of them, for a caller's classifier; and its codes.
     given
-        What `checked_guide` allows.
+        "auto", None, or a `CallersClassifier`.
     hints
         Further opinions about every row.
     """
@@ -152,7 +152,7 @@ class Mixture:
 
     @cached_property
     def _bins(self) -> Callable[[Rows, AnyArray], Any]:
-        return Bins(self.H, self.rows) if isinstance(self.given, str) else lambda *_: None
+        return Bins(self.H, self.rows) if self.given == "auto" else lambda *_: None
 
     @cached_property
     def _binned(self) -> Any:
@@ -161,10 +161,8 @@ class Mixture:
     @cached_property
     def experts(self) -> list[Callable[[View, Known, int], Opinion | None]]:
         """The main ones."""
-        if self.given is None:
-            return []
-        if not isinstance(self.given, str):
-            return [CallersClassifier(self.H, self.given)]
+        if self.given != "auto":
+            return [self.given] if self.given else []
         n_classes = len(self.H.classes)
         return [partial(random_forest, n_classes), Regression(n_classes, self._binned)]
 

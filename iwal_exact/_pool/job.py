@@ -12,6 +12,7 @@ from hypothesis_classes import Hypothesis, UnprovenError
 from hypothesis_classes._driver import Costs
 from hypothesis_classes._support import AnyArray, HeldInterrupt, IntArray
 
+from .._guides.classifier import prepared_guide
 from .._guides.mixture import Mixture
 from .aims import AIMS
 from .aims.base import Aim
@@ -76,7 +77,8 @@ class Job:
     def guide(self) -> Mixture:
         table = self.table
         hints = self.hints.terms(table) if self.hints else []
-        given = None if table.is_list else self.settings.guide  # a list is guided by its votes
+        # A list is guided by its votes.
+        given = None if table.is_list else prepared_guide(table.H, self.settings.guide)
         return Mixture(table.H, table.rows, table.whole, table.encoded, self.costs, given, hints)
 
     @cached_property

@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 
 from hypothesis_classes import Grid, Stumps, Trees
-from iwal_exact import PoolLearner
+from iwal_exact import ActiveLearner, Guided, PoolLearner
 from iwal_exact._guides import experts, forest
 from iwal_exact._guides.experts import Known, View
 from iwal_exact._guides.features import Binned
@@ -122,17 +122,43 @@ def test_every_block_of_a_large_pool_is_predicted(monkeypatch):
     assert votes[1::2].sum(axis=1) == pytest.approx(80, abs=0.01)
 
 
-def test_a_guide_that_fails_later_sits_the_round_out():
-    class Fragile(DummyClassifier):
-        def fit(self, X, y):
-            if len(y) > 8:
-                raise RuntimeError("too many")
-            return super().fit(X, y)
+class Fragile(DummyClassifier):
+    most = 8
 
+    def fit(self, X, y):
+        if len(y) > self.most:
+            raise RuntimeError("too many")
+        return super().fit(X, y)
+
+
+class Broken(Fragile):
+    most = 0
+
+
+def test_a_guide_that_fails_later_is_left_out_with_one_warning():
     pool = new_pool(guide=Fragile())
-    with pytest.warns(UserWarning, match="sits this round out: too many"):
+    with pytest.warns(UserWarning, match="left out whenever it fails: too many") as caught:
         pool.run(Y, 30)
-    assert pool.n_labels == 30
+    assert (pool.n_labels, len(caught)) == (30, 1)
+
+
+def guided_stream(guide):
+    return ActiveLearner(Trees(GRID, [False, True]), Guided(0.5, guide), seed=0)
+
+
+def test_a_stream_refuses_a_guide_that_never_fits_before_any_label():
+    learner = guided_stream(Broken())
+    with pytest.raises(ValueError, match=r"guide cannot be fitted.*too many"):
+        learner.run(ROWS, ROWS[:, 0] > 1)
+    assert learner.n_seen == learner.n_labels == 0
+
+
+def test_a_stream_of_single_rows_warns_of_its_guide_once():
+    learner = guided_stream(Broken())
+    with pytest.warns(UserWarning, match="too many") as caught:
+        results = [learner.run(row, row[:, 0] > 1) for row in ROWS[:80, None]]
+    assert sum(result.queried.sum() for result in results) > 20
+    assert len(caught) == 1
 
 
 def test_a_guide_learns_the_callers_own_float_labels():

@@ -50,7 +50,10 @@ class Fit:
         The labels, as choices.
     """
 
-    def __init__(self, stream: Stream, choices: Choices, kept: Kept, told: Batch) -> None:
+    def __init__(
+        self, stream: Stream, choices: Choices, kept: Kept, told: Batch, given: Any
+    ) -> None:
+        """`given` is the rule's guide, as `prepared_guide` makes it."""
         self.H = H = stream.limited_class
         self.costs = stream.costs
         self.choices = choices
@@ -80,7 +83,7 @@ class Fit:
             self.guidance = self._by_votes(codes, taught)
         else:
             table = stream.layout.stored(stack_cells([typical.cells, others.source]))
-            guide = Mixture(H, table, table, codes, self.costs, stream.schedule.rule.guide, [])
+            guide = Mixture(H, table, table, codes, self.costs, given, [])
             self.guidance = guide(self.distinct, taught, guide_seed(stream.seed, len(rows)))
 
     def _by_votes(self, codes: AnyArray, known: Known) -> Guidance:

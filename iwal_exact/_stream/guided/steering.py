@@ -12,6 +12,7 @@ from hypothesis_classes._data import UNKNOWN, Rows
 from hypothesis_classes._driver import check_class
 from hypothesis_classes._support import AnyArray, Codes, FloatArray, HeldInterrupt, IntArray
 
+from ..._guides.classifier import FIRST_BATCH, CallersClassifier, prepared_guide
 from ..._guides.tally import check_costs, row_weight
 from ..algorithm.guided import Epoch, Kept, Record, encoded_rows
 from ..algorithm.step import LEAST_PROBABILITY, UNIT
@@ -46,11 +47,14 @@ class Steering:
         guide = getattr(stream.schedule.rule, "guide", None)
         if self._choices.is_list and not isinstance(guide, str | None):
             raise ValueError("guide would not be used: a list of models is guided by its own votes")
+        self._guide = prepared_guide(stream.H, guide)
 
     def _fit(self, stop: int, late: tuple[int, ...]) -> Fit | None:
         told = answered(self._stream, stop, late)
         kept = self.record.rows(0, stop)
-        return Fit(self._stream, self._choices, kept, told) if kept and len(told.k) else None
+        if not (kept and len(told.k)):
+            return None
+        return Fit(self._stream, self._choices, kept, told, self._guide)
 
     def _new_plan(self, start: int, late: tuple[int, ...]) -> Plan:
         """The epoch after so many rows, by what was known then."""
@@ -138,6 +142,9 @@ class Steering:
         is_asked = stream.coins.span(k.item(0), len(rows)) < UNIT / weights
         cells = np.array(some.values())
         stream.recorder.check(cells)
+        is_first_batch = not stream.n_seen and len(rows) >= FIRST_BATCH
+        if is_first_batch and isinstance(self._guide, CallersClassifier):
+            self._guide.check(stream.layout.stored(cells))  # before any label is paid for
         part = Kept._make([k[kept], (weights * is_asked)[kept], said, *notes, cells, encoded[kept]])
         with HeldInterrupt():
             self.record.epochs += [epoch] * (epoch.start == stream.n_seen)
