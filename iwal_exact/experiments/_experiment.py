@@ -89,10 +89,11 @@ def run_experiment(
     folder: str | PathLike[str] | None = None,
     progress: bool = True,
 ) -> "pd.DataFrame":
-    """Run every learner on every setting with every seed, beside passive learning.
+    """Run every learner on every setting with every seed, beside random labelling.
 
-    A seed fixes the stream and the coins, so all learners share both. The result does not depend
-    on `workers`, `client` or `folder`.
+    A seed fixes the stream and the coins, so all learners share both. Its rows, test rows, split
+    and coins are independent of one another, and of ``default_rng(seed)``. The result does not
+    depend on `workers`, `client` or `folder`.
 
     Parameters
     ----------
@@ -111,10 +112,13 @@ def run_experiment(
     workers : int, default 1
         Processes to run in, through joblib; -1 for one per core.
     client : dask.distributed.Client, optional
-        Run on its cluster instead.
+        Run on its cluster instead, one thread to a run. Its workers must have this package.
     folder : path, optional
-        Keep each finished run here, and reuse those whose data, class, rule, budget, costs,
-        seed and points are unchanged.
+        Keep each finished run here, and reuse those whose data, class, query rule, strategy,
+        budget, costs, seed and points are unchanged. A run is one JSON file, named by a digest of
+        those and of the package's version. Your own code counts by its content and the values that
+        it names, and an installed library by its version. So use a new folder when something
+        changes that your code reads from a file, or imports inside a function.
     progress : bool, default True
         Show a progress bar if the runs are slow.
 
@@ -129,11 +133,12 @@ def run_experiment(
         - ``rows``: the point of the stream. ``rows_seen``: the rows read by then, which is fewer
           for ``"passive_same"`` and once a budget is spent, and all for a pool. ``labels``: the
           labels used.
-        - ``error``, and ``measure``: ``"true"`` for the closed form of a rule on a grid in a
-          `Problem`, else ``"test"`` for the held-out part (of a `Problem`, 100,000 fresh rows).
+        - ``error``, and ``measure``: ``"true"`` for the closed form of a hypothesis on a grid in
+          a `Problem`, else ``"test"`` for the held-out part (of a `Problem`, 100,000 fresh rows).
           With `costs`, the mean cost of a row, and ``"true cost"`` or ``"test cost"``.
         - ``excess_error``: the true error less the Bayes error; NaN on a held-out part.
-        - ``exact``: whether the class's oracle is exact. ``hypothesis``: the rule learned, as text.
+        - ``exact``: whether the hypothesis is an exact minimiser, and not that of a stand-in or a
+          strategy's own model. ``hypothesis``: the hypothesis as text.
 
     Examples
     --------
@@ -169,14 +174,11 @@ def run_experiment(
         its_costs = Costs(Labels(setting.classes), costs_by_setting.get(setting_name)).given
         for seed in seeds:
             source = SeededSetting(setting, seed, stops[-1])
-            classes = {}  # learners that share a function share its class
+            classes: dict[int, Any] = {}
             for learner_name, learner in learners.items():
-                key = id(learner.H)
-                if key not in classes:
-                    classes[key] = learner._class_for(source)
-                H = classes[key]
+                H, rule = learner._made_for(source, classes)
                 name = TrialName(setting_name, learner_name, seed)
-                trials.append(Trial(name, learner, H, learner._rule_for(H), stops, its_costs))
+                trials.append(Trial(name, learner, H, rule, stops, its_costs))
 
     paths = {} if folder is None else result_paths(folder, trials, settings)
     results = load(paths)

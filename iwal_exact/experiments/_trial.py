@@ -1,23 +1,25 @@
 """One learner on one seed of one setting, with its two passive baselines."""
 
-from bisect import bisect
-from collections.abc import Callable
+from bisect import bisect, bisect_left
+from collections.abc import Callable, Iterable
 from copy import deepcopy
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from hypothesis_classes import HypothesisClass
+from hypothesis_classes._data import take_rows
 from hypothesis_classes._driver import CostMapping, Costs
 
 from .._pool.learner import PoolLearner
-from .._stream.algorithm.schedule import AnyRule
 from .._stream.algorithm.step import UNIT
 from .._stream.algorithm.tally import CostScale, Tally
 from .._stream.learner import ActiveLearner
 from ._learners import Learner
 from ._settings import Scorer, SeededSetting, Setting
+from ._strategies import Strategy
 
 SAMPLINGS = ACTIVE, SAME_LABELS, ALL_LABELS = "active", "passive_same", "passive_all"
 # The columns of a curve. Those from "error" on are a hypothesis's score.
@@ -51,13 +53,13 @@ class TrialName(NamedTuple):
 class Trial:
     """All that a run depends on, but for its setting, which may be large and is sent apart.
 
-    `H` and `rule` are the learner's, made for this seed if it gives them as functions.
+    `H` and `rule` are the learner's, made for this seed. The rule may be an outside `Strategy`.
     """
 
     name: TrialName
     learner: Learner
     H: HypothesisClass
-    rule: AnyRule
+    rule: Any
     points: tuple[int, ...]
     costs: CostMapping | None
 
@@ -71,21 +73,50 @@ class Trial:
         try:
             score = source.scorer(self.H, self.costs)
             learn = self._pool if self.learner.pool else self._stream
+            if isinstance(self.rule, Strategy):
+                learn = self._outside
             active = learn(source, score, on_progress)
             n_labels = [point[1] for point in active]
-            passive = self._passive(source, score, sorted({*points, *n_labels}))
+            # The stream is in random order, so any start of it is a random sample.
+            counts = sorted({*points, *n_labels})
+            passive = self._fits(source.pieces(counts), counts, score)
         except Exception as error:
             error.add_note(
                 f"This happened in the run of {name.learner!r} on {name.setting!r} "
                 f"with seed {name.seed}."
             )
             raise
-        curves = active, [passive[n] for n in n_labels], [passive[n] for n in points]
+        curves = active, *([[n, n, *passive[n]] for n in each] for each in (n_labels, points))
         return name, [
             [sampling, rows, *point]
             for sampling, curve in zip(SAMPLINGS, curves, strict=True)
             for rows, point in zip(points, curve, strict=True)
         ]
+
+    @property
+    def _budget(self) -> int:
+        n_rows = self.points[-1]
+        return n_rows if self.learner.budget is None else min(self.learner.budget, n_rows)
+
+    @property
+    def _pool_counts(self) -> list[int]:
+        """At each point, a pool has spent that share of its budget."""
+        return [self._budget * point // self.points[-1] for point in self.points]
+
+    def _fits(self, pieces: Iterable[Any], counts: list[int], score: Scorer) -> dict[int, Any]:
+        """The score of H's minimiser on so many labels, by their number.
+
+        The labels come as `SeededSetting.pieces` gives them.
+        """
+        H = self.H
+        costs = None if self.learner.H is None else self.costs  # an outside model takes none
+        tally = Tally(H, CostScale(Costs(H.labels, costs)))
+        scores = {} if counts[0] else {0: score(tally.oracle.best().hypothesis)}
+        for X, y, done in pieces:
+            tally.add(H.encode(X), H.labels.encode(y), np.full(len(y), UNIT))
+            if done == counts[len(scores)]:
+                scores[done] = score(tally.oracle.best().hypothesis)
+        return scores
 
     # Each of these gives, for each point, the rows seen, the labels used, and the score.
 
@@ -100,8 +131,8 @@ class Trial:
             costs=self.costs,
             progress=False,
         )
-        budget = len(y) if self.learner.budget is None else min(self.learner.budget, len(y))
-        counts = [budget * point // len(y) for point in self.points]
+        budget = self._budget
+        counts = self._pool_counts
         curve: Curves = []
 
         def measure_up_to(n_labels: int) -> None:
@@ -134,15 +165,18 @@ class Trial:
                 break
         return curve + curve[-1:] * (len(points) - len(curve))
 
-    def _passive(
-        self, source: SeededSetting, score: Scorer, counts: list[int]
-    ) -> dict[int, list[Any]]:
-        """By the number of labels. The stream is in random order, so any start of it is random."""
-        H = self.H
-        tally = Tally(H, CostScale(Costs(H.labels, self.costs)))
-        curve = {} if counts[0] else {0: [0, 0, *score(tally.oracle.best().hypothesis)]}
-        for X, y, done in source.pieces(counts):
-            tally.add(H.encode(X), H.labels.encode(y), np.full(len(y), UNIT))
-            if done == counts[len(curve)]:
-                curve[done] = [done, done, *score(tally.oracle.best().hypothesis)]
-        return curve
+    def _outside(self, source: SeededSetting, score: Scorer, on_progress: OnProgress) -> Curves:
+        """The strategy makes all its queries first, so that measuring changes none of them."""
+        X, y = source.whole()
+        chosen = self.rule.choose(X, y, self._budget, on_progress)
+        if self.rule.pool:
+            seen = [len(y)] * len(self.points)
+            n_labels = [min(count, len(chosen)) for count in self._pool_counts]
+        else:
+            end = max(chosen, default=-1) + 1 if len(chosen) == self._budget else len(y)
+            seen = [min(point, end) for point in self.points]
+            n_labels = [bisect_left(chosen, point) for point in self.points]
+        counts = sorted({0, *n_labels})
+        pieces = ((take_rows(X, chosen[a:b]), y[chosen[a:b]], b) for a, b in pairwise(counts))
+        scores = self._fits(pieces, counts, score)
+        return [[rows, n, *scores[n]] for rows, n in zip(seen, n_labels, strict=True)]

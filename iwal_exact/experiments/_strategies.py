@@ -1,0 +1,253 @@
+"""Outside ways of choosing queries: scikit-activeml's, river's, and a caller's own.
+
+They share one protocol, which is scikit-activeml's. A strategy is a function that names the
+arguments that it wants, and returns the rows whose labels it asks for. `Strategy.choose` is the
+one loop that calls it. Neither library is imported unless one of its objects is given.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from copy import deepcopy
+from dataclasses import dataclass
+from inspect import signature
+from typing import Any
+
+import numpy as np
+
+from hypothesis_classes._data import Labels, is_missing, take_rows
+from hypothesis_classes._support import AnyArray, Codes, Fields, FloatArray, IntArray, whole_number
+
+from .._support import seeds
+from ..approximate import CustomOracle, Online
+
+# The names by which a strategy may ask for the model. All but the first are scikit-activeml's.
+_MODEL = ("model", "clf", "ensemble", "estimator", "discriminator")
+_DATA = ("X", "y", "candidates", "batch_size", "rng")
+
+
+def _is_river(model: Any) -> bool:
+    return hasattr(model, "learn_one")
+
+
+def _river_query(candidates: AnyArray, model: Any) -> list[bool]:
+    """A sampler of river as a strategy. It wraps its classifier, so it is also the model."""
+    return [model.query_one(row)[1] for row in candidates]
+
+
+def _call(function: Any, given: Fields) -> Any:
+    """Call a function with those of the given arguments that it names."""
+    return function(**{name: given[name] for name in signature(function).parameters & given.keys()})
+
+
+def _for_activeml(X: Any, model: Any, n_classes: int) -> tuple[FloatArray, Any]:
+    """The rows and the model in the forms that scikit-activeml takes."""
+    from skactiveml.classifier import SklearnClassifier
+
+    try:
+        X = np.asarray_chkfinite(X, float)
+    except (TypeError, ValueError) as error:
+        raise ValueError(
+            "scikit-activeml reads only numbers, with none missing, and takes no model of river. "
+            "Encode the table first, for example with pandas.get_dummies and fillna"
+        ) from error
+    if model is None or hasattr(model, "missing_label"):
+        return X, model
+    return X, SklearnClassifier(model, classes=range(n_classes))
+
+
+def _activeml_query(strategy: Any, given: Fields) -> Any:
+    """Ask a strategy of scikit-activeml. One for a stream must then be told what it chose."""
+    rows, utilities = _call(strategy.query, given | {"return_utilities": True})
+    if hasattr(strategy, "update"):
+        told = {"queried_indices": rows, "budget_manager_param_dict": {"utilities": utilities}}
+        _call(strategy.update, given | told)
+    return rows
+
+
+def _rows_in(answer: Any, offered: IntArray) -> list[int]:
+    """Those of the offered rows that a strategy's answer names."""
+    try:
+        return offered[np.ravel(answer)].tolist() if np.size(answer) else []
+    except IndexError as error:
+        raise ValueError(
+            f"the strategy must return positions among the {len(offered)} rows on offer, or True "
+            f"or False for each of them; got {answer!r}"
+        ) from error
+
+
+def _fresh_copy(given: Any, labels: Labels, rng: np.random.Generator) -> Any:
+    """An untrained copy, with every part of it seeded and set to work on label indices."""
+    parts: dict[int, Any] = {}  # deepcopy lists here each object that it makes
+    copy = deepcopy(given, parts)
+    for part in parts.values():
+        own = getattr(part, "__dict__", {})
+        for name, value in own.items():
+            match name, value:
+                case "random_state" | "seed", None:
+                    own[name] = int(rng.integers(2**31))
+                case "missing_label", _:
+                    own[name] = np.nan
+                case "classes", _ if "missing_label" in own:
+                    own[name] = list(map(labels.index, labels.classes if value is None else value))
+                case "class_weight", dict():
+                    own[name] = {labels.index(label): weight for label, weight in value.items()}
+    # Both libraries' `clone` builds the object again from its parameters.
+    if _is_river(copy):
+        return copy.clone()
+    return copy.__sklearn_clone__() if hasattr(copy, "__sklearn_clone__") else copy
+
+
+@contextmanager
+def _numpy_seeded(rng: np.random.Generator) -> Iterator[None]:
+    """Seed NumPy's global generator for a while: strategies that cluster the rows draw from it."""
+    state = np.random.get_state()  # noqa: NPY002
+    np.random.seed(rng.integers(2**31))  # noqa: NPY002
+    try:
+        yield
+    finally:
+        np.random.set_state(state)  # noqa: NPY002
+
+
+def _readable(model: Any, X: Any) -> Any:
+    """A copy of the rows for a model. River reads dicts, which leave out the missing cells."""
+    import pandas as pd
+
+    if not _is_river(model):
+        return deepcopy(X[:, None] if X.ndim == 1 and X.dtype.kind in "biuf" else X)
+    rows = pd.DataFrame(X).to_dict("records")
+    return np.array([{k: cell for k, cell in row.items() if not is_missing(cell)} for row in rows])
+
+
+def _teach(model: Any, X: Any, y: AnyArray, n_learned: int | None = None) -> None:
+    """Fit a model to all these rows. One of river needs only those that it has not learned."""
+    if _is_river(model):
+        for row, label in zip(X[n_learned:], y[n_learned:].tolist(), strict=True):
+            model.learn_one(row, label)
+        return
+    model.fit(X, y)
+    # scikit-activeml's wrapper turns any failure into a warning, and then guesses.
+    if not getattr(model, "is_fitted_", True):
+        _teach(model.estimator, X, y)
+
+
+@dataclass
+class _Predictor:
+    """A `model` of label indices, as one of labels."""
+
+    model: Any
+    labels: Labels
+
+    def predict(self, X: Any) -> AnyArray:
+        return self.labels.decode(self.model.predict(_readable(self.model, X)).astype(int))
+
+    def __str__(self) -> str:
+        return type(self.model).__name__
+
+
+class Strategy:
+    """One run's checked copy of a strategy and its model. `Learner` describes the arguments.
+
+    Attributes
+    ----------
+    H : HypothesisClass
+        Its own model as a stand-in, to be scored if the learner has no class.
+    pool : bool
+        Whether it sees all the rows at once. A strategy for a stream needs ``candidates``.
+    """
+
+    def __init__(self, learner: Any, labels: Labels, seed: int) -> None:
+        self.rng = seeds.generator(seed, seeds.STRATEGY)
+        self.labels = labels
+        self.batch_size = learner.batch_size
+        self.warm_up = learner.warm_up
+        self.chooser = _fresh_copy(learner.strategy, labels, self.rng)
+        self.model = model = _fresh_copy(learner.model, labels, self.rng)
+        if hasattr(self.chooser, "query_one"):
+            if model is not None:
+                raise ValueError("a sampler of river has its own classifier: leave out model")
+            self.model = model = self.chooser
+            self.chooser = _river_query
+        self.H = (
+            Online(model, labels.classes)
+            if _is_river(model)
+            else CustomOracle(self._fit, labels.classes)
+        )
+
+        query = getattr(self.chooser, "query", self.chooser)
+        needed = {
+            name
+            for name, each in signature(query).parameters.items()
+            if each.default is each.empty and each.kind < each.VAR_KEYWORD
+        }
+        if unknown := needed - {*_DATA, *_MODEL}:
+            raise TypeError(
+                f"strategy needs the argument {min(unknown)!r}, but can be given only "
+                f"{', '.join(_DATA)} and model"
+            )
+        if model is None and (learner.H is None or needed & {*_MODEL}):
+            raise ValueError(
+                "give a classifier as model=..., for the strategy to consult or, without H, to be "
+                "scored"
+            )
+        self.pool = "candidates" not in needed
+        if learner.pool and not self.pool:
+            raise ValueError("this strategy is for a stream: leave out pool=True")
+
+    def _n_warm_up(self, y: Codes) -> int:
+        """How many of these labels a model needs first: `warm_up`, and two that differ."""
+        return max(self.warm_up, int(np.append(y != y[0], True).argmax()) + 1)
+
+    def _fit(self, X: Any, y: AnyArray, *_weights_and_forbid: Any) -> _Predictor:
+        """The model on a labelled sample."""
+        from sklearn.dummy import DummyClassifier
+
+        y = self.labels.encode(y)
+        model = DummyClassifier() if len(y) < self._n_warm_up(y) else deepcopy(self.model)
+        _teach(model, _readable(model, X), y)
+        return _Predictor(model, self.labels)
+
+    def choose(self, X: Any, y: AnyArray, budget: int, on_progress: Any) -> list[int]:
+        """The positions of the rows that it asks about, in order."""
+        chooser, model, rng = deepcopy((self.chooser, self.model, self.rng))
+        X = _readable(model, X)
+        y = self.labels.encode(y)
+        ask = _call
+        if hasattr(chooser, "query"):
+            ask = _activeml_query
+            X, model = _for_activeml(X, model, len(self.labels))
+            # On a stream its budget is a share of the rows, which would default to a tenth.
+            if getattr(chooser, "budget", 1) is None and not vars(chooser).get("budget_manager"):
+                chooser.budget = budget / len(y)
+
+        # The rows are in random order, so the first ones are a random sample.
+        n_seen = 0 if model is None else min(self._n_warm_up(y), budget)
+        chosen = list(range(n_seen))
+        n_learned = None
+        given = {"rng": rng, **dict.fromkeys(_MODEL, model)}
+        with _numpy_seeded(rng):
+            while len(chosen) < budget and n_seen < len(y):
+                if n_learned != len(chosen):
+                    given |= {"X": take_rows(X, chosen), "y": y[chosen]}
+                    if model is not None:
+                        _teach(model, given["X"], given["y"], n_learned)
+                    n_learned = len(chosen)
+                size = self.batch_size(n_learned) if callable(self.batch_size) else self.batch_size
+                size = whole_number("batch_size", size, 1)
+                if self.pool:
+                    offered = np.arange(len(y))
+                    told = np.full(len(y), np.nan)
+                    told[chosen] = y[chosen]
+                    given |= {"X": X, "y": told, "batch_size": min(size, budget - n_learned)}
+                else:
+                    offered = np.arange(n_seen, min(n_seen + size, len(y)))
+                    given["candidates"] = take_rows(X, offered)
+                    n_seen += size
+                rows = _rows_in(ask(chooser, given), offered)
+                if self.pool and not rows:
+                    break
+                # On ties, some strategies of scikit-activeml name a row twice in a batch.
+                chosen = list(dict.fromkeys(chosen + (rows if self.pool else sorted(rows))))
+                if rows and len(chosen) == n_learned:
+                    raise ValueError("the strategy asked only for rows that already have a label")
+                on_progress(len(chosen) / budget)
+        return chosen[:budget]
