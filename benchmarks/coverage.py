@@ -1,26 +1,39 @@
 """How often a stream's 95% intervals hold the truth, and how wide they are.
 
-python -m benchmarks.coverage [runs] [words that a kind of use must contain]
+python -m benchmarks.coverage [RUNS]
 
 A table's rows are the source: each run draws its stream from them with replacement, so the truth
 is a mean over the table. It exits with 1 if a kind of use falls short, or the planted bias passes.
+A width is that of the interval for one hypothesis's error, divided by the width of Clopper and
+Pearson's interval on as many random labels.
 """
 
 import sys
 from collections.abc import Callable, Iterator
 from functools import cache, partial
+from statistics import geometric_mean
 from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.tree import DecisionTreeClassifier
 
+from benchmarks.measure import print_row
+from benchmarks.model_pools import published
+from benchmarks.pool_intervals import random_width
 from examples.tables import load_table
 from hypothesis_classes import Candidates, Grid, HypothesisClass, Stumps, Trees
-from iwal_exact import IWAL, ActiveCover, ActiveLearner, Estimate, OracularCAL, Paced, Passive
+from iwal_exact import (
+    IWAL,
+    ActiveCover,
+    ActiveLearner,
+    Estimate,
+    Guided,
+    OracularCAL,
+    Paced,
+    Passive,
+)
 
-from .model_pools import published
-
-RUNS, LEAST_OVERALL, LEAST_ON_A_TABLE = 500, 0.93, 0.90
+LEAST_OVERALL, LEAST_ON_A_TABLE = 0.93, 0.90
 FIGURES = ("error", "members", "outsider", "own error", "own less member")
 
 
@@ -107,6 +120,7 @@ USES = {
     "Passive": Use(Passive(0.2), 2500),
     "Default rule": Use(IWAL(), 3000, {**USUAL, **MANY_CLASSES}),
     "Floor of 0.05": Use(IWAL(floor=0.05), 3000, {**USUAL, **MANY_CLASSES}),
+    "Guided": Use(Guided(), 3000),
     "Paced": Use(Paced(100, 1000), 1000),
     "Spent budget": Use(IWAL(), 1000, budget=50),
     "Withheld, default rule": Use(IWAL(), 200, feed=withheld),
@@ -155,29 +169,28 @@ def trials(use: Use, source: Source, runs: int) -> Iterator[list[tuple[bool, flo
         yield [(e.low <= t <= e.high, e.high - e.low, learner.n_labels) for e, t in found]
 
 
-def measured(use: Use, runs: int) -> np.ndarray:
-    """An array by table, run, figure, and then as in `trials`."""
-    return np.array([list(trials(use, source(), runs)) for source in use.tables.values()])
+def width_ratio(source: Source, widths: np.ndarray, labels: np.ndarray) -> float:
+    wrong = source.member.predict(source.X) != source.y
+    return widths.mean() / random_width("error", np.ones_like(wrong), wrong, round(labels.mean()))
 
 
-def main() -> int:
-    runs, words = int(sys.argv[1]) if sys.argv[1:] else RUNS, sys.argv[2:]
-    print("Coverage in per cent over the tables (and on the worst), and median width")
-    print("| Use | Labels |", " | ".join(FIGURES), "|")
+def main(runs: int = 300) -> int:
+    print_row("Use", "Labels", "Error held", "Width", "Least held of any figure")
     failed = []
     for name, use in USES.items():
-        if all(word in name for word in words):
-            held, widths, labels = np.moveaxis(measured(use, runs), -1, 0)
-            overall, worst = held.mean(axis=(0, 1)), held.mean(axis=1).min(axis=0)
-            cells = zip(100 * overall, 100 * worst, np.median(widths, axis=(0, 1)), strict=True)
-            text = " | ".join("{:.1f} ({:.1f}) {:.3f}".format(*cell) for cell in cells)
-            print(f"| {name} | {np.median(labels):.0f} | {text} |", flush=True)
-            passed = overall.min() >= LEAST_OVERALL and worst.min() >= LEAST_ON_A_TABLE
-            if passed == (use.feed is planted):
-                failed.append(name)
+        sources = [source() for source in use.tables.values()]
+        found = np.array([list(trials(use, source, runs)) for source in sources])
+        held, widths, labels = np.moveaxis(found, -1, 0)  # each by table, run and figure
+        overall = held.mean(axis=(0, 1))
+        ratio = geometric_mean(map(width_ratio, sources, widths[..., 0], labels[..., 0]))
+        width = "" if use.costs else f"{ratio:.2f}"
+        print_row(name, round(labels.mean()), f"{overall[0]:.1%}", width, f"{overall.min():.1%}")
+        passed = overall.min() >= LEAST_OVERALL and held.mean(axis=1).min() >= LEAST_ON_A_TABLE
+        if passed == (use.feed is planted):
+            failed.append(name)
     print(f"Not as required: {failed}" if failed else "All as required")
     return bool(failed)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(*map(int, sys.argv[1:])))

@@ -1,15 +1,14 @@
-"""CPU time of a first use with an empty kernel cache, beside another checkout's.
+"""The CPU time of a small job in a new process, with an empty kernel cache and then a filled one.
 
-``python -m benchmarks.first_use OTHER_CHECKOUT [class ...]``
+python -m benchmarks.first_use [CLASS ...]
 """
 
-import argparse
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
-from pathlib import Path
+
+from benchmarks.measure import print_row
 
 CLASSES = {
     "stumps": "Stumps(coarse, [0, 1])",
@@ -41,34 +40,20 @@ print(time.process_time())
 """
 
 
-def cpu_seconds(checkout: Path, name: str, cache: str) -> float:
-    """The whole CPU time of a new process that does the job on one class."""
-    settings = {"NUMBA_CACHE_DIR": cache, "PYTHONPATH": str(checkout), "OMP_NUM_THREADS": "1"}
+def cpu_seconds(name: str, cache: str) -> float:
+    settings = {"NUMBA_CACHE_DIR": cache, "OMP_NUM_THREADS": "1"}
     command = [sys.executable, "-c", JOB.format(CLASSES[name])]
-    return float(subprocess.check_output(command, cwd=checkout, env=os.environ | settings))
+    return float(subprocess.check_output(command, env=os.environ | settings))
 
 
-def empty_then_filled(checkout: Path, name: str) -> tuple[float, float]:
-    with tempfile.TemporaryDirectory() as cache:
-        return cpu_seconds(checkout, name, cache), cpu_seconds(checkout, name, cache)
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("other", type=Path, help="a checkout of the release to compare with")
-    parser.add_argument("classes", nargs="*", default=CLASSES, help=", ".join(CLASSES))
-    options = parser.parse_args()
-    print("| Class | Other, s | This, s | Ratio | Other, cached | This, cached |")
-    print("|---|---|---|---|---|---|")
-    ratios = []
-    for name in options.classes:
-        other, other_cached = empty_then_filled(options.other.resolve(), name)
-        this, this_cached = empty_then_filled(Path(__file__).parents[1], name)
-        ratios.append(other / this)
-        figures = other, this, ratios[-1], other_cached, this_cached
-        print(f"| {name} |", " | ".join(f"{figure:.1f}" for figure in figures), "|", flush=True)
-    print(f"Geometric mean of the ratios: {statistics.geometric_mean(ratios):.1f}")
+def main(*names: str) -> None:
+    print_row("Class", "First use, s", "Later, s")
+    for name in names or CLASSES:
+        with tempfile.TemporaryDirectory() as cache:
+            first = cpu_seconds(name, cache)
+            later = cpu_seconds(name, cache)
+        print_row(name, f"{first:.1f}", f"{later:.1f}")
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

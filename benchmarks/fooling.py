@@ -1,15 +1,18 @@
 """How often a verdict is wrong, on pools built to fool it.
 
-python -m benchmarks.fooling [RUNS] [list | any]
+python -m benchmarks.fooling [RUNS]
+
+Each verdict is also tried with a fault planted in the proof, on a tenth of the runs, to show that
+the check can fail.
 """
 
 import contextlib
-import itertools
 import sys
 from unittest import mock
 
 import numpy as np
 
+from benchmarks.measure import print_row
 from hypothesis_classes import Candidates, Grid, Stumps
 from iwal_exact import PoolLearner
 from iwal_exact._bounds import bets
@@ -65,12 +68,12 @@ def tricky_pool(trick: str) -> tuple[np.ndarray, np.ndarray]:
     """Columns that are stumps. The first trails the last by just so much that a verdict errs.
 
     To be certified, it errs on one small group of rows, which looks like the other columns' groups.
-    To be refuted, it differs from the last on many rows.
+    To be refuted, it is right on a few rows where the last errs, which the hints conceal.
     """
     y, size = np.random.default_rng(0).integers(0, 2, N_ROWS), round(WIDE_TOLERANCE * N_ROWS)
     if trick == "refute a model":
         wrong = np.zeros((N_ROWS, 2), bool)
-        wrong[:100, 1] = wrong[100 : 200 + size, 0] = True
+        wrong[:8, 1] = wrong[8 : 16 + size, 0] = True
         return y[:, None] ^ wrong, y
     groups = np.arange(N_ROWS)[:, None] // (size + 1) == np.arange(-1, 7)[::-1]
     return y[:, None] ^ groups[:, -2:-1] ^ np.c_[groups[:, -1], groups[:, :-1]], y
@@ -79,7 +82,7 @@ def tricky_pool(trick: str) -> tuple[np.ndarray, np.ndarray]:
 def is_fooled(trick: str, confidence: float, seed: int) -> bool:
     """Whether any look shows a wrong verdict.
 
-    The hints and the held labels flatter the wrong side, and so do the answers that come first.
+    The hints and the existing labels flatter the wrong side, and so do the answers that come first.
     """
     X, y = tricky_pool(trick)
     refuting = trick == "refute a model"
@@ -88,7 +91,7 @@ def is_fooled(trick: str, confidence: float, seed: int) -> bool:
     pool.add_labels(held := np.flatnonzero(flattered == y)[::7][:40], y[held])
     pool.prove(WIDE_TOLERANCE, None if trick == "certify its own rule" else X[:, 0])
     for _ in range(4):
-        rows = pool.ask(40 if refuting else 10).rows
+        rows = pool.ask(10).rows
         for part in rows[flattered[rows] == y[rows]], rows[flattered[rows] != y[rows]]:
             pool.tell(part, y[part])
             if pool.refuted if refuting else pool.certified:
@@ -101,19 +104,19 @@ def planted_threshold() -> contextlib.AbstractContextManager:
     return mock.patch.object(bets, "log_threshold", lambda delta: -np.log(delta) / 4)
 
 
-def main(runs: str = "2000", proof: str = "") -> None:
-    for name, pool in POOLS.items() if proof != "any" else ():
-        for batch in None, 50:
-            share = share_wrong(*pool, batch, int(runs))
-            print(f"{name}, batches of {batch or 'its own size'}: wrong in {share:.2%}", flush=True)
-        with planted_fault():
-            print(f"  with a planted fault: {share_wrong(*pool, 50, int(runs) // 4):.2%}")
-    for trick, delta in itertools.product(TRICKS, (0.05, 0.2)) if proof != "list" else ():
-        share = np.mean([is_fooled(trick, 1 - delta, seed) for seed in range(int(runs))])
+def main(runs: int = 2000) -> None:
+    print_row("Verdict", "Wrong", "With a planted fault")
+    for trick in TRICKS:
+        wrong = np.mean([is_fooled(trick, 0.95, seed) for seed in range(runs)])
         with planted_threshold():
-            planted = np.mean([is_fooled(trick, 1 - delta, s) for s in range(int(runs) // 10)])
-        print(f"{trick}, δ = {delta}: wrong in {share:.2%}; planted, {planted:.2%}", flush=True)
+            planted = np.mean([is_fooled(trick, 0.95, seed) for seed in range(runs // 10)])
+        print_row(trick, f"{wrong:.1%}", f"{planted:.0%}")
+    for name, pool in POOLS.items():
+        wrong = share_wrong(*pool, 50, runs)
+        with planted_fault():
+            planted = share_wrong(*pool, 50, runs // 10)
+        print_row(f"certify a listed model ({name})", f"{wrong:.1%}", f"{planted:.0%}")
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main(*map(int, sys.argv[1:]))

@@ -1,4 +1,4 @@
-"""Timing and memory, measured the same way in every benchmark."""
+"""Timing, memory and printing, done the same way in every benchmark."""
 
 import statistics
 import time
@@ -12,10 +12,17 @@ def seconds(action: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def median_seconds(action: Callable[[], object], repeats: int = 5) -> float:
-    """The median time of an action, after one run to warm it."""
-    action()
-    return statistics.median(seconds(action) for _ in range(repeats))
+def side_by_side(
+    peer: Callable[[], object], ours: Callable[[], object], turns: int
+) -> tuple[float, float]:
+    """Each one's median seconds. They take turns, so that a change of load slows both."""
+    times = [(seconds(peer), seconds(ours)) for _ in range(turns)]
+    return statistics.median(t[0] for t in times), statistics.median(t[1] for t in times)
+
+
+def print_row(*cells: object) -> None:
+    """A row of a Markdown table."""
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
 def _status_megabytes(field: str) -> float:

@@ -1,36 +1,39 @@
 """How often a pool's 95% intervals hold, and how wide they are beside random labels' and ppi_py's.
 
-``python -m benchmarks.pool_intervals [--runs 500] [--jobs measure ... | --published] [table ...]``
+python -m benchmarks.pool_intervals [RUNS]
 
-The runs are for each table. Models are fitted on rows that the pool does not hold.
+The runs are for each table. Models are fitted on rows that the pool does not hold. A width is the
+mean over runs, divided by that of Clopper and Pearson's interval on as many random labels, and
+then averaged geometrically over the tables.
 """
 
-import argparse
 import functools
-import itertools
+import sys
 import warnings
+from statistics import geometric_mean
 from unittest import mock
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
 from scipy.stats import beta
-from sklearn.calibration import CalibratedClassifierCV
-from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
-from benchmarks.label_ratio import geometric_mean
+from benchmarks.measure import print_row
 from examples.tables import CREDITS, load_table
 from hypothesis_classes import Candidates, Grid, Thresholds, Trees
 from iwal_exact import PoolLearner
 from iwal_exact._pool import job as pool_job
 
+# The other untuned tables are so small that 400 labels are much of a pool. That would flatter us,
+# since Clopper and Pearson's interval gains nothing as rows run out.
+TUNED, UNTUNED = tuple(CREDITS), ("rice", "eeg")
 TRAINING_ROWS, MOST_ROWS, GUIDED_ROWS = 300, 10_000, 3000
 JUDGE_IS_RIGHT = 0.93
-METRICS = "error", "precision", "recall", "f1"
+LABELS = 400
 
 
 class Case:
@@ -73,6 +76,11 @@ class Case:
             self.y[:GUIDED_ROWS]
         )
 
+    @functools.cache  # noqa: B019
+    def random_width(self, metric, model):
+        rows = confusion(metric, self.votes[:, model], self.y, self.rare)
+        return random_width(metric, *rows, LABELS)
+
     def verdicts(self, rng):
         wrong = rng.random(len(self.y)) >= JUDGE_IS_RIGHT
         return (self.y + wrong * rng.integers(1, len(self.classes), len(self.y))) % len(
@@ -94,7 +102,7 @@ def figures(pool, said, y, label):
         yield "precision", pool.estimate_precision(said, label), hits / flagged
 
 
-def own_rule(pool, X, y):
+def own_hypothesis(pool, X, y):
     return pool.estimate_error(pool.hypothesis), np.mean(pool.predict(X) != y)
 
 
@@ -109,8 +117,8 @@ def learn(case, seed):
             yield f"{figure}, {budget} ordinary labels", found, truth
         gap = np.mean(said != y) - np.mean(other != y)
         yield f"difference, {budget} ordinary labels", pool.estimate_difference(said, other), gap
-        found, truth = own_rule(pool, X, y)
-        yield f"own rule, {budget} ordinary labels", found, truth
+        found, truth = own_hypothesis(pool, X, y)
+        yield f"own hypothesis, {budget} ordinary labels", found, truth
         sample = pool.sample
         fitted = case.trees.minimize(X.iloc[sample.k - 1], sample.y, sample.weight).hypothesis
         wrong = np.mean(fitted.predict(X) != y)
@@ -127,26 +135,30 @@ def learn(case, seed):
 
 
 def batch(case, seed):
-    """The first labels of one large batch, on which a rule overfits most."""
+    """The first labels of one large batch, on which a hypothesis overfits most."""
     X, y = case.X[:GUIDED_ROWS], case.y[:GUIDED_ROWS]
     pool = PoolLearner(case.trees, X, seed=seed, guide=[None, "auto"][seed % 2], progress=False)
     rows = pool.ask(500).rows[:50]
     pool.tell(rows, y[rows])
-    yield "own rule, 50 of one batch", *own_rule(pool, X, y)
+    yield "own hypothesis, 50 of one batch", *own_hypothesis(pool, X, y)
     rule, rows = pool.hypothesis, list(pool.pending[:25])
     pool.tell(rows, y[rows])
-    yield "that rule, 25 labels later", pool.estimate_error(rule), np.mean(rule.predict(X) != y)
+    yield (
+        "that hypothesis, 25 labels later",
+        pool.estimate_error(rule),
+        np.mean(rule.predict(X) != y),
+    )
 
 
 def stop(case, seed):
-    """A rule is proven, and then measured to a width."""
+    """A hypothesis is proven, and then measured to a width."""
     X, y = case.X[:GUIDED_ROWS], case.y[:GUIDED_ROWS]
     pool = PoolLearner(case.trees, X, seed=seed, tolerance=0.05, progress=False)
     pool.run(y)
-    yield "own rule, once proven", *own_rule(pool, X, y)
+    yield "own hypothesis, once proven", *own_hypothesis(pool, X, y)
     pool.measure(pool.hypothesis, width=0.08)
     pool.run(y)
-    yield "own rule, measured to a width", *own_rule(pool, X, y)
+    yield "own hypothesis, measured to a width", *own_hypothesis(pool, X, y)
 
 
 def costs(case, seed):
@@ -205,58 +217,26 @@ def measured(case, seed, said, hints, *figure, **options):
 
 
 def measure(case, seed):
-    """One model's error or recall, with each kind of hints."""
+    """One model's error or recall, with each kind of hints, and the random labels' width."""
     rng, y = np.random.default_rng([seed, 1]), case.y
     said, scores, verdicts = case.votes[:, seed % 2], case.scores[seed % 2], case.verdicts(rng)
-    error, rows = np.mean(said != y), rng.permutation(len(y))[:400]
+    error, random = np.mean(said != y), case.random_width("error", seed % 2)
     hostile = blind_spot(case, said, rng) if seed % 4 < 2 else scores[:, ::-1]
-    kinds = {"own scores": scores, "no hints": None, "a judge": verdicts, "hostile hints": hostile}
+    kinds = {"no hints": None, "own scores": scores, "hostile hints": hostile, "a judge": verdicts}
     for kind, hints in kinds.items():
         pool = measured(case, seed, said, hints)
-        for budget in 50, 400:
-            pool.run(y, budget)
-            yield f"measure, {kind}, {budget} labels", pool.estimate_error(0), error
+        pool.run(y, 50)
+        yield f"error, {kind}, 50 labels", pool.estimate_error(0), error
+        pool.run(y, LABELS)
+        yield f"error, {kind}", pool.estimate_error(0), error, random
+    rows = rng.permutation(len(y))[:LABELS]
+    yield "ppi_py, a judge", ppi(said, y, verdicts, rows), error, random
+
     pool = measured(case, seed, said, scores, "recall", label=case.rare)
-    pool.run(y, 400)
+    pool.run(y, LABELS)
     recall = np.mean(said[y == case.rare] == case.rare)
-    yield "measure recall, own scores, 400 labels", pool.estimate_recall(0, case.rare), recall
-    yield "ppi_py, a judge, 400 labels", ppi(said, y, verdicts, rows), error
-    yield "Clopper-Pearson", pd.Series({"low": 0, "high": clopper_pearson((said != y)[rows])}), 0
-
-
-def scorers():
-    """Models whose scores are about calibrated, too timid, too sure, and recalibrated."""
-    boosted = HistGradientBoostingClassifier(max_iter=40, learning_rate=0.3, l2_regularization=1)
-    return {
-        "logistic": make_pipeline(StandardScaler(), LogisticRegression(max_iter=500)),
-        "forest": RandomForestClassifier(50, random_state=0),
-        "boosted": boosted,
-        "calibrated": CalibratedClassifierCV(boosted, cv=2, ensemble=False),
-    }
-
-
-def published_scores(name):
-    """A pool's label indices, its rare class, and by model the scores, fitted on other rows."""
-    X, labels = load_table(name)
-    kinds, counts = np.unique(labels, return_counts=True)
-    kept = np.flatnonzero(np.isin(labels, kinds[counts >= 0.02 * len(labels)]))
-    order = np.random.default_rng(1).permutation(kept)
-    training, rows = np.split(order, [min(len(order) // 4, 2000)])
-    numbers, y = pd.get_dummies(X, dtype=float).fillna(0).to_numpy(), np.zeros(len(X), int)
-    y[kept] = np.unique(labels[kept], return_inverse=True)[1]
-    rare = int(np.bincount(y[kept]).argmin())
-    # The same rows again, with that class thinned out to 2% both in training and in the pool.
-    share = np.mean(y[kept] == rare)
-    stays = (y != rare) | (np.random.default_rng(2).random(len(y)) < (1 - share) / share / 49)
-    found = {}
-    for thinned in False, True:
-        fitted, pool = (part[stays[part]] if thinned else part for part in (training, rows))
-        pool = pool[:MOST_ROWS]
-        if np.bincount(y[fitted]).min() >= 4 and len(pool) >= 600:
-            for kind, model in scorers().items():
-                scores = model.fit(numbers[fitted], y[fitted]).predict_proba(numbers[pool])
-                found[thinned, kind] = y[pool], rare, scores
-    return found
+    random = case.random_width("recall", seed % 2)
+    yield "recall, own scores", pool.estimate_recall(0, case.rare), recall, random
 
 
 def confusion(metric, said, y, label):
@@ -281,28 +261,6 @@ def random_width(metric, among, against, n_labels):
     return np.abs(figure_of(metric, high) - figure_of(metric, low)).mean()
 
 
-def published(name, runs, budgets=(100, 400)):
-    """Each figure of each model, measured with its own scores as hints."""
-    seeds = itertools.count()
-    for (thinned, kind), (y, rare, scores) in published_scores(name).items():
-        said = scores.argmax(axis=1)
-        for metric in METRICS if rare in said else ["error"]:
-            among, against = confusion(metric, said, y, rare)
-            truth = figure_of(metric, against[among].mean())
-            baselines = {n: random_width(metric, among, against, n) for n in budgets}
-            label = {} if metric == "error" else {"label": rare}
-            for seed in itertools.islice(seeds, runs):
-                H = Candidates(1, range(scores.shape[1]))
-                pool = PoolLearner(H, said[:, None], seed=seed, hints=scores, progress=False)
-                pool.measure(0, metric, **label)
-                for budget in budgets:
-                    pool.run(y, budget)
-                    found = getattr(pool, f"estimate_{metric}")(0, **label)
-                    held = found.low - 1e-9 <= truth <= found.high + 1e-9
-                    ratio = (found.high - found.low) / baselines[budget]
-                    yield name, thinned, kind, metric, budget, held, ratio
-
-
 def planted_bias():
     """Let each draw stand only for itself, so that the hints are believed on all other rows."""
     honest = pool_job.draw
@@ -318,61 +276,32 @@ def biased(case, seed):
     said = case.votes[:, 0]
     with planted_bias():
         pool = measured(case, seed, said, case.scores[0])
-        pool.tell(rows := pool.ask(400).rows, case.y[rows])
+        pool.tell(rows := pool.ask(LABELS).rows, case.y[rows])
     yield "a planted bias", pool.estimate_error(0), np.mean(said != case.y)
 
 
-JOBS = {job.__name__: job for job in (learn, batch, stop, costs, choose, measure, biased)}
+def record(use, interval, truth, random=np.nan):
+    held = interval.low - 1e-9 <= truth <= interval.high + 1e-9
+    return {"use": use, "held": held, "width": interval.high - interval.low, "random": random}
 
 
-def records(name, jobs, runs):
-    case, found = Case(name), []
-    with warnings.catch_warnings(action="ignore"):
-        for job in jobs:
-            for seed in range(runs):
-                for use, interval, truth in JOBS[job](case, seed):
-                    ends = truth < interval.low - 1e-9, truth > interval.high + 1e-9
-                    found.append((use, name, not any(ends), interval.high - interval.low, *ends))
-    return pd.DataFrame(found, columns=["use", "table", "held", "width", "too high", "too low"])
+def means(name, runs):
+    """For each use on one table: the share that held, the mean width, and the random labels'."""
+    case, jobs = Case(name), (measure, biased, learn, batch, stop, costs, choose)
+    records = [record(*found) for job in jobs for seed in range(runs) for found in job(case, seed)]
+    return pd.DataFrame(records).groupby("use", sort=False).mean()
 
 
-def print_published(names, runs):
-    found = [row for name in names for row in published(name, runs)]
-    keys = ["table", "2% class", "model", "metric", "labels"]
-    cells = pd.DataFrame(found, columns=[*keys, "held", "ratio"]).groupby(keys).mean()
-    tables = cells.groupby(["labels", "metric", "2% class", "table"]).mean()
-    uses = tables.groupby(["labels", "metric", "2% class"])
-    summary = uses.agg(held=("held", "mean"), worst_table=("held", "min"), ratio=("ratio", "mean"))
-    summary["worst model"] = cells.groupby(["labels", "metric", "2% class"]).ratio.max()
-    print("Coverage, and mean width over Clopper and Pearson's", summary.round(3), sep="\n")
-    print(tables.ratio.unstack().loc[400].round(2).to_string())
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tables", nargs="*", default=list(CREDITS))
-    parser.add_argument("--jobs", nargs="*", choices=JOBS, default=list(JOBS))
-    parser.add_argument("--runs", type=int, default=500)
-    parser.add_argument("--workers", type=int, default=1)
-    parser.add_argument("--published", action="store_true", help="only models' own scores")
-    args = parser.parse_args()
-    if args.published:
-        return print_published(args.tables, args.runs)
-    tasks = (delayed(records)(name, args.jobs, args.runs) for name in args.tables)
-    table = pd.concat(Parallel(args.workers)(tasks))
-    uses, cells = (table.groupby(keys, sort=False) for keys in ("use", ["use", "table"]))
-    summary = 100 * uses[["held", "too high", "too low"]].mean()
-    summary["worst table"] = 100 * cells.held.mean().unstack().min(axis=1)
-    summary["median width"], summary["intervals"] = 100 * uses.width.median(), uses.size()
-    print(summary.drop("Clopper-Pearson", errors="ignore").round(1).to_string())
-    if "measure" in args.jobs:
-        widths = cells.width.mean().unstack()
-        ratios = (widths / widths.loc["Clopper-Pearson"]).filter(
-            regex="^(measure|ppi_py),.* 400", axis=0
-        )
-        ratios["geometric mean"] = ratios.apply(geometric_mean, axis=1)
-        print("Mean width over Clopper and Pearson's", ratios.round(2).to_string(), sep="\n")
+def main(runs=50):
+    warnings.simplefilter("ignore")  # of the labels that are withheld on purpose
+    tables = pd.concat({name: means(name, runs) for name in TUNED + UNTUNED}, names=["table"])
+    print_row("Use", "Held", "On the worst table", "Width, tuned tables", "Width, untuned tables")
+    for use, rows in tables.groupby("use", sort=False):
+        ratios = (rows.width / rows.random).droplevel("use").dropna()
+        groups = (TUNED, UNTUNED) if len(ratios) else ()
+        widths = (f"{geometric_mean(ratios[list(group)]):.2f}" for group in groups)
+        print_row(use, f"{rows.held.mean():.1%}", f"{rows.held.min():.0%}", *widths)
 
 
 if __name__ == "__main__":
-    main()
+    main(*map(int, sys.argv[1:]))

@@ -1,7 +1,6 @@
-"""The public tables that the examples and benchmarks use, or generated stand-ins.
+"""The public tables that the examples and benchmarks use, or generated ones in their place.
 
-IWAL_EXACT_DATA names a folder with ``tables/NAME.csv.gz`` and ``continuous/NAME.csv.gz``: a header
-row, the label last, and an empty cell for a missing value.
+IWAL_EXACT_DATA names their folder. docs/measurements/README.md has its layout and the credits.
 """
 
 import os
@@ -48,6 +47,28 @@ def load_table(name: str) -> tuple[pd.DataFrame, np.ndarray]:
     path = folder / ("continuous" if name in CONTINUOUS else "tables") / f"{name}.csv.gz"
     table = pd.read_csv(path, keep_default_na=False, na_values=[""])
     return table.drop(columns="label"), np.array(table["label"].tolist())
+
+
+def numeric_table(name: str) -> tuple[np.ndarray, np.ndarray]:
+    """The numeric columns and label indices of one of our tables, or of scikit-learn's."""
+    if name in CREDITS | CONTINUOUS:
+        frame, labels = load_table(name)
+        X = frame.select_dtypes("number").to_numpy(float)
+    else:
+        from sklearn import datasets
+
+        X, labels = getattr(datasets, f"load_{name}")(return_X_y=True)
+    order = np.random.default_rng(1).permutation(len(X))
+    return X[order], np.unique(labels[order], return_inverse=True)[1]
+
+
+def binary_table(name: str) -> tuple[np.ndarray, np.ndarray]:
+    """The 0/1 columns and labels of a CP4IM set."""
+    folder = data_folder()
+    if folder is None:
+        raise SystemExit("the CP4IM sets are needed: set IWAL_EXACT_DATA")
+    table = np.loadtxt(folder / "cp4im" / f"{name}.txt.gz", np.intc)
+    return table[:, 1:].copy(), table[:, 0].copy()
 
 
 def split(
