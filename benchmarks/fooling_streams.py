@@ -1,6 +1,6 @@
-"""How often a stream's verdict is wrong, on sources built to fool it; and its false alarms.
+"""How often a stream's verdict is wrong, on sources built to fool it.
 
-python -m benchmarks.fooling_streams [RUNS] [WORKERS]
+python -m benchmarks.fooling_streams [RUNS]
 
 Before the proof, the guide learns from labels that flatter the wrong side. Then queries go out in
 batches, the flattering answers come first, and there is a look after each part.
@@ -9,18 +9,15 @@ batches, the flattering answers come first, and there is a look after each part.
 import contextlib
 import copy
 import functools
-import itertools
 import sys
 
 import numpy as np
-from joblib import Parallel, delayed
 
 from benchmarks.fooling import TRICKS, planted_threshold
-from examples.tables import CREDITS, load_table
-from hypothesis_classes import Grid, Stumps, Trees
+from benchmarks.measure import print_row
+from hypothesis_classes import Grid, Stumps
 from iwal_exact import ActiveLearner, Guided
 from iwal_exact._stream.algorithm.coins import Coins
-from iwal_exact._stream.guided.order import disorder
 
 TOLERANCE = 0.1
 BATCH = 25
@@ -76,32 +73,13 @@ def share_fooled(trick, delta, runs, fault=contextlib.nullcontext):
         return np.mean([is_fooled(trick, delta, seed) for seed in range(runs)])
 
 
-def false_alarms(name, runs):
-    """The share of shuffles that trip the test of order: on the whole table, or at any epoch."""
-    X, y = load_table(name)
-    trees = Trees(Grid.from_data(X, 16), np.unique(y))
-    encoded = trees.encode(X)
-    alarms = 0
-    for seed in range(runs):
-        shuffled = np.random.default_rng(seed).permutation(encoded)
-        ends = [*np.geomspace(100, min(len(y), 10_000), 25).astype(int), len(y)]
-        alarms += any(disorder(trees, shuffled[:end]) for end in ends)
-    unshuffled = disorder(trees, encoded)
-    return f"{name}: {alarms} alarms in {runs} shuffles; in the file's order, {unshuffled}"
-
-
-def report(trick, delta, runs):
-    planted = share_fooled(trick, delta, runs // 10, planted_threshold)
-    wrong = share_fooled(trick, delta, runs)
-    return f"{trick}, δ = {delta}: wrong in {wrong:.2%}; planted, {planted:.2%}"
-
-
-def main(runs="2000", workers="1"):
-    jobs = [delayed(report)(*case, int(runs)) for case in itertools.product(TRICKS, (0.05, 0.2))]
-    jobs += [delayed(false_alarms)(name, int(runs) // 10) for name in CREDITS]
-    for line in Parallel(int(workers), return_as="generator")(jobs):
-        print(line, flush=True)
+def main(runs=2000):
+    print_row("Verdict", "Wrong", "With a planted fault")
+    for trick in TRICKS:
+        wrong = share_fooled(trick, 0.05, runs)
+        planted = share_fooled(trick, 0.05, runs // 10, planted_threshold)
+        print_row(trick, f"{wrong:.1%}", f"{planted:.0%}")
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main(*map(int, sys.argv[1:]))
