@@ -1,4 +1,5 @@
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeClassifier
 
+from examples.race import race
 from iwal_exact import IWAL
 from iwal_exact.approximate import Online
 from iwal_exact.experiments import Learner, Table, run_experiment
@@ -256,3 +258,10 @@ def test_mistakes_are_named(arguments, message):
 def test_scikit_activeml_is_not_given_text():
     with pytest.raises(ValueError, match=r"only numbers.*get_dummies"):
         run(Learner(stumps, strategy=pool.RandomSampling()), frame_table())
+
+
+def test_the_example_gives_the_same_numbers_on_two_workers():
+    alone, shared = (race(rows=300, budget=20, seeds=1, points=2, workers=n) for n in (1, 2))
+    pd.testing.assert_frame_equal(alone, shared, check_exact=True)
+    assert alone.groupby("learner").exact.all().sum() == 2 < alone.learner.nunique() == 5
+    assert len(Path(race.__code__.co_filename).read_text().splitlines()) < 40
