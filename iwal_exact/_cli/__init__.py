@@ -1,7 +1,8 @@
 """The ``iwal-exact`` command.
 
-Each command is a module with ``add_arguments(parser)`` and ``execute(args)``. The first line of
-its docstring is its help, and `execute` returns the exit status, or None for success.
+Each command is a module with a list of ``OPTIONS``, in which a text starts a new section, and a
+function ``execute(args)``, which returns the exit status or None for success. The module's
+docstring is the command's ``--help``, so it is written for users.
 """
 
 import atexit
@@ -10,7 +11,7 @@ import os
 import re
 import sys
 import warnings
-from argparse import ArgumentParser
+from argparse import ArgumentParser, RawDescriptionHelpFormatter
 from collections.abc import Sequence
 from importlib import import_module
 from io import TextIOWrapper
@@ -33,6 +34,68 @@ COMMANDS = (
     "audit",
 )
 
+_OVERVIEW = """\
+start, ask, tell, status, export and update run a labelling job, from a table to a hypothesis.
+Each command has its own --help. "python -m iwal_exact" is the same as "iwal-exact".
+
+reading files:
+  Every command takes a CSV file, plain or gzip, or an .xlsx workbook, with a header row. What
+  the reader assumes or leaves out, it reports in a note. Where a file is ambiguous it stops,
+  and names the line, the value and the option that settles it, quoted for a POSIX shell.
+
+  It reads these without an option:
+    encodings    UTF-8, UTF-16, UTF-32 with a byte-order mark, and Windows-1252 with a note.
+                 Another code page, or a mixture, may pass for that: if the note appears and
+                 words look wrong, pass --encoding
+    separators   comma, semicolon, tab, | or space, or a first line "sep=;"; any line ends
+    extra lines  titles above the header, empty rows, repeated headers, a row of bracketed
+                 units, and up to ten last rows of totals, or of footnotes that are set apart
+                 or start like "Source:"
+    names        in an option, a column or label in any case, spacing or Unicode form
+    numbers      1,234.5  1.234,5  1 234  1e3  (12)  12-  $12  12% (as 0.12)  inf
+    dates        ISO 8601, 31/01/2024, 1/31/24 3:04 PM, 31 Jan 2024. Zones become UTC, and
+                 two-digit years 1969 to 2068. A time with no date is a category
+    missing      empty, ?, NA, N/A, NaN, NULL, \\N and spreadsheet errors, in labels and models'
+                 answers too, unless a job has that label; among numbers or dates also None,
+                 missing, - and .
+    categories   words that differ only in case or a final full stop are one, unless they are
+                 as short as Aa and aa
+    ids          are not learned from: mostly distinct text, distinct whole numbers under a name
+                 such as id or under none, and R's row names. Other whole numbers that rise with
+                 the rows get a note
+    workbooks    the visible worksheet whose header has the named columns. A number or date cell
+                 keeps its value whatever the options, a merged cell holds for every row and
+                 named column that it covers, and a formula gives its stored result or is missing
+
+  It stops at these:
+    - a word in a column that is mostly numbers or dates;
+    - 1,234 when no cell of the file shows the decimal mark. 1.234 is then taken as written in
+      a comma-separated file, and in a tab-separated column whose cells all have a point;
+    - 01/02/2024 when no cell of the column shows the order;
+    - a row with too few or too many cells, or a quote that is not closed;
+    - a header that is one name short, unless the rows start with R's row names: quoted, like
+      the header, or counting from 1 under a header that does not start with a name such as id;
+    - a name that fits two columns or two labels;
+    - labels such as 1.1 and 1.10, which could be one number or two codes;
+    - a label such as None or -, which could also mean no label;
+    - a label column that looks like ids, dates or measurements: mostly distinct values, over 30
+      whole numbers, or over 10 other numbers. --categorical overrides this.
+
+  A file may hold 200 MB of text, 20 million cells, 10,000 columns, a million characters in a
+  line, and 131,072 in a cell if it has quotes. For more, load it yourself and use the library.
+
+output:
+  Results go to standard output, and notes, progress and errors to standard error. In a CSV
+  file that a command writes, text that could run as a formula gets a leading apostrophe.
+
+exit status:
+  0         done
+  1         a bad or ambiguous file, a changed table, options that conflict, a class that is
+            too large, or a solve that ran out of time
+  2         an unknown or malformed option
+  3         audit --check found a fault, or left a row unproven
+  130, 141  Ctrl-C; a closed pipe
+"""
 _FAILED = 1
 _MISUSED = 2
 _INTERRUPTED = 130
@@ -41,33 +104,33 @@ _OBJECTS_PER_COLLECTION = 100_000
 
 
 class _Parser(ArgumentParser):
-    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
-        # In Python 3.11, argparse drops the value of --missing=--. Padding keeps it.
-        words = sys.argv[1:] if args is None else args
-        padded = [word + " " if re.fullmatch(r"--[\w-]+=--", word) else word for word in words]
-        return super().parse_known_args(padded, namespace)
-
     def error(self, message: str) -> NoReturn:
         tell_user(f"error: {message} (see {self.prog} --help)")
         raise SystemExit(_MISUSED)
 
 
 def _parser() -> ArgumentParser:
+    style: Any = {"formatter_class": RawDescriptionHelpFormatter, "allow_abbrev": False}
     parser = _Parser(
-        prog="iwal-exact",
+        "iwal-exact",
         description="Importance-weighted active learning with exact minimisers.",
-        allow_abbrev=False,
+        epilog=_OVERVIEW,
+        **style,
     )
     parser.add_argument("--version", action="version", version=f"iwal-exact {own_version()}")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
     for name in COMMANDS:
-        module = import_module(f"{__name__}.{name}")
-        summary = (module.__doc__ or "").partition("\n")[0]
-        command = commands.add_parser(
-            name.rpartition(".")[2], help=summary, description=summary, allow_abbrev=False
+        module: Any = import_module(f"{__name__}.{name}")
+        text = module.__doc__ or ""
+        command = section = commands.add_parser(
+            name.removeprefix("job."), help=text.partition("\n")[0], description=text, **style
         )
-        module.add_arguments(command)
         command.set_defaults(execute=module.execute)
+        for option in module.OPTIONS:
+            if isinstance(option, str):
+                section = command.add_argument_group(option)  # type: ignore[assignment]
+            else:
+                section.add_argument(option.name, **option.arguments)
     return parser
 
 
@@ -96,12 +159,15 @@ def main(argv: Sequence[str] | None = None) -> int:
         gc.freeze()
         gc.set_threshold(_OBJECTS_PER_COLLECTION)
         atexit.register(gc.freeze)
+        argv = sys.argv[1:]
+    # In Python 3.11, argparse drops the value of --missing=--. Padding keeps it.
+    words = [re.sub(r"\A--[\w-]+=--\Z", r"\g<0> ", word) for word in argv]
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: note(str(message))
-            args = _parser().parse_args(argv)
+            args = _parser().parse_args(words)
             status = args.execute(args)
         sys.stdout.flush()
     except KeyboardInterrupt:

@@ -1,7 +1,16 @@
-"""Replay another program's log, and check its probabilities and weights."""
+"""Replay another program's log, and check its probabilities and weights.
+
+The log has one line for each row that the program saw, in order, with a label where it queried.
+The command looks for the columns label, probability, weight and queried. Options of those names
+choose others; given --probability or --weight, it does not look for the other. A column k must
+number the rows. Every other column is a feature, unless you --ignore it.
+
+The probabilities can match only if the hypothesis class, its thresholds and the query rule are
+the program's own.
+"""
 
 import json
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
@@ -15,65 +24,55 @@ from .._audit import audit_log
 from .._audit.log import DEFAULT_TOLERANCE, LogRowError
 from .._sheets import TypedTable, write_csv
 from .._sheets.settings import listed, option, shown
-from .._support.kinds import KINDS
-from .costs import add_cost_argument, chosen_costs, cost_lines, cost_records
+from .costs import COST, chosen_costs, cost_lines, cost_records
 from .options import (
-    add_class_arguments,
-    add_file_arguments,
-    add_rule_arguments,
+    CLASS,
+    FILE,
+    READING,
+    RULE,
+    SHARE,
+    Option,
     build_class,
     build_rule,
     chosen_kind,
-    number_within,
     open_table,
     rule_options,
 )
-from .output import check_outputs, note, print_json, print_text
+from .output import check_outputs, note, print_report
 
 _FAULT_FOUND = 3
 _TRUE = ("true", "yes", "y", "t", 1)
 _FALSE = ("false", "no", "n", "f", 0, "")
 
-
-def add_arguments(parser: ArgumentParser) -> None:
-    """Add the command's options."""
-    add_file_arguments(parser, label_default="label")
-    add = parser.add_argument_group(
-        "the log",
-        "One line per row that the program saw, in order, with the label where it queried. "
-        "Every column not named here is a feature.",
-    ).add_argument
-    add("--probability", metavar="COLUMN", help="its P (default probability, if there is one)")
-    add(
-        "--weight", metavar="COLUMN", help="its 1/P, 0 if skipped (default weight, if there is one)"
-    )
-    add("--queried", metavar="COLUMN", help="true or false (default queried, if there is one)")
-    add(
-        "--tolerance",
-        metavar="SHARE",
-        type=number_within(0, 1),
+OPTIONS = [
+    FILE,
+    "the log",
+    Option("--label COLUMN", "the column of labels (default label)", default="label"),
+    Option("--probability COLUMN", "its P (default probability, if there is one)"),
+    Option("--weight COLUMN", "its 1/P, 0 if skipped (default weight, if there is one)"),
+    Option("--queried COLUMN", "true or false (default queried, if there is one)"),
+    Option(
+        "--tolerance SHARE",
+        "the relative difference up to which probabilities match (default 1e-4)",
+        type=SHARE,
         default=DEFAULT_TOLERANCE,
-        help="the relative difference up to which probabilities match (default 1e-4)",
-    )
-    add("--weights-only", action="store_true", help="check the weights, and no probability")
-    add(
-        "--thresholds",
-        metavar="JSON",
-        help='a file of its own thresholds, as {"age": [30, 50]}, in place of --bins',
-    )
-    add_cost_argument(parser)
-    add_class_arguments(parser)
-    add_rule_arguments(parser)
-    add = parser.add_argument_group("output").add_argument
-    add("--json", action="store_true", help="print the totals as JSON")
-    add("--output", metavar="CSV", help="write every step, with the exact P beside its own")
-    add("--plot", metavar="IMAGE", help="draw the weights and the probabilities")
-    add(
+    ),
+    Option("--weights-only", "check the weights, and no probability"),
+    Option("--thresholds JSON", 'a file of its own thresholds, as {"age": [30, 50]}, not --bins'),
+    COST,
+    *CLASS,
+    *RULE,
+    *READING,
+    "output",
+    Option("--json", "print the totals as JSON"),
+    Option("--output CSV", "write every step, with the exact P beside its own"),
+    Option("--plot IMAGE", "draw the weights and the probabilities"),
+    Option(
         "--check",
-        action="store_true",
-        help=f"exit with {_FAULT_FOUND} if a probability differs or is unproven, "
-        "or the weights' sum is far off",
-    )
+        f"exit with {_FAULT_FOUND} if a probability differs or is unproven, or if the weights "
+        "cannot support unbiased estimates",
+    ),
+]
 
 
 def _log_columns(table: TypedTable, args: Namespace) -> dict[str, str]:
@@ -146,9 +145,8 @@ def _class(args: Namespace, table: TypedTable, X: Any, y: AnyArray) -> Hypothesi
     if len(classes) == 1:
         classes.append(f"not {classes[0]}")
         note(f"the log has one label, so the other is called {shown(classes[1])}")
-    if args.thresholds is None:
-        return build_class(args, X, classes)
-    return KINDS[chosen_kind(args)].build(_own_grid(args.thresholds, table, X), classes, vars(args))
+    grid = None if args.thresholds is None else _own_grid(args.thresholds, table, X)
+    return build_class(args, X, classes, grid)
 
 
 def _check_options(args: Namespace) -> None:
@@ -157,8 +155,7 @@ def _check_options(args: Namespace) -> None:
         raise ValueError(f"--weights-only uses no rule, so {idle[0]} is idle")
     if args.thresholds is not None and args.binning:
         raise ValueError("--thresholds gives the grid, so --binning is idle")
-    check_outputs(args, args.file)
-    check_outputs(args, args.thresholds)
+    check_outputs(args, args.file, args.thresholds)
 
 
 def execute(args: Namespace) -> int | None:
@@ -186,10 +183,8 @@ def execute(args: Namespace) -> int | None:
         raise ValueError(f"line {table.text.lines[error.row]} {error.problem}") from None
 
     priced = cost_records(costs)
-    if args.json:
-        print_json(report.summary() | {"features": list(X)} | priced)
-    else:
-        print_text("\n".join([f"Features: {listed(X.columns)}", *cost_lines(priced), str(report)]))
+    totals = report.summary() | {"features": list(X)} | priced
+    print_report(args, totals, f"Features: {listed(X.columns)}", *cost_lines(priced), str(report))
     if report.exact is False and report.explanation is None:
         note("probabilities match only if the class, its thresholds and the rule are the program's")
     if report.n_unproven:

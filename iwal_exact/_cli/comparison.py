@@ -1,6 +1,6 @@
-"""What ``demo`` and ``run`` share: the learner beside passive learning, over several seeds."""
+"""What ``demo`` and ``run`` share: the learner beside random labelling, over several seeds."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from collections.abc import Callable
 from math import ceil, floor, log10
 from textwrap import indent
@@ -17,9 +17,9 @@ from .._support.kinds import class_name
 from ..experiments import Learner, Table, run_experiment, summarize
 from ..experiments._settings import Setting
 from ..plots import error_curves
-from .costs import add_cost_argument, chosen_costs, cost_lines, cost_records
-from .options import add_rule_arguments, build_rule, rule_options, whole_number
-from .output import check_outputs, print_json, print_text, show_progress
+from .costs import chosen_costs, cost_lines, cost_records
+from .options import COUNT, RULE, Option, build_rule, rule_options, whole_number
+from .output import check_outputs, print_report, show_progress
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,48 +28,33 @@ _CURVE_POINTS = 20
 _MOST_SEEDS = 10_000
 _POOL_LABELS = 500
 _SAMPLINGS = {
-    "active": "active",
-    "passive_same": "passive, same labels",
-    "passive_all": "passive, all labels",
+    "active": "active learning",
+    "passive_same": "random labelling",
+    "passive_all": "every label",
 }
 
 
-def add_comparison_arguments(parser: ArgumentParser, seeds: int) -> None:
-    """Add the options for the rule, the seeds and the output."""
-    add_cost_argument(parser)
-    rule = add_rule_arguments(parser)
-    rule.add_argument(
-        "--labels",
-        metavar="N",
-        type=whole_number(1),
-        help="instead of the constants: spread at most N labels over the stream",
-    )
-    rule.add_argument(
-        "--guided",
-        action="store_true",
-        help="instead of the constants: let a guide choose about 4%% of the rows, or --labels",
-    )
-    rule.add_argument(
-        "--pool",
-        action="store_true",
-        help="instead of streaming: choose --labels rows among them all, in rounds "
-        f"(default {_POOL_LABELS} labels, or a quarter of the rows if that is fewer)",
-    )
-    add = parser.add_argument_group("seeds and output").add_argument
-    add("--seed", metavar="N", type=whole_number(0), default=0, help="the first seed (default 0)")
-    add(
-        "--seeds",
-        metavar="N",
-        type=whole_number(1),
-        default=seeds,
-        help=f"how many seeds to average over (default {seeds})",
-    )
-    add("--json", action="store_true", help="print the report as JSON")
-    add("--plot", metavar="FILE", help="draw error against labels in a .png, .pdf or .svg file")
-    add("--output", metavar="CSV", help="write every seed's learning curves to a CSV file")
+def comparison_options(seeds: int) -> list[Any]:
+    """The options for the query rule, the seeds and the output."""
+    return [
+        *RULE,
+        Option("--labels N", "instead: spread at most N labels over the stream", type=COUNT),
+        Option("--guided", "instead: let a guide choose about 4%% of the rows, or --labels"),
+        Option(
+            "--pool",
+            "instead of streaming: choose --labels rows among them all, in rounds "
+            f"(default {_POOL_LABELS} labels, or a quarter of the rows if that is fewer)",
+        ),
+        "seeds and output",
+        Option("--seed N", "the first seed (default 0)", type=whole_number(0), default=0),
+        Option("--seeds N", "how many seeds (default %(default)s)", type=COUNT, default=seeds),
+        Option("--json", "print the report as JSON"),
+        Option("--plot FILE", "draw error against labels: .png, .pdf or .svg (the plot extra)"),
+        Option("--output CSV", "write every seed's learning curves to a CSV file"),
+    ]
 
 
-def check_arguments(args: Namespace, source: str | None = None) -> None:
+def check_arguments(args: Namespace, *sources: str) -> None:
     """Refuse what can be known to fail before the work starts."""
     for option in rule_options(args) + ["--guided"] * args.guided:
         if args.pool:
@@ -79,7 +64,7 @@ def check_arguments(args: Namespace, source: str | None = None) -> None:
             raise ValueError(f"{setter} sets the rule itself, so {option} cannot")
     if args.seeds > _MOST_SEEDS:
         raise ValueError(f"--seeds must be at most {_MOST_SEEDS:,}")
-    check_outputs(args, source)
+    check_outputs(args, *sources)
 
 
 def _outcome(results: "pd.DataFrame", column: str) -> Fields:
@@ -99,9 +84,9 @@ def _outcome(results: "pd.DataFrame", column: str) -> Fields:
     return report
 
 
-def indented(title: str, rule: str) -> str:
-    """A rule of one or more lines below its title."""
-    return f"{title}\n{indent(rule, '    ')}"
+def indented(title: str, hypothesis: object) -> str:
+    """A hypothesis, of one or more lines, below its title."""
+    return f"{title}\n{indent(str(hypothesis), '    ')}"
 
 
 def _as_text(report: Fields, column: str) -> list[str]:
@@ -122,7 +107,6 @@ def _as_text(report: Fields, column: str) -> list[str]:
         f"Class: {report['hypothesis_class']} on {counted(report['tests'], 'test')}",
         f"Query rule: {report['query_rule']}",
         *cost_lines(report),
-        "",
         indented(f"Learned with seed {seeds[0]}:", report["active"]["runs"][0]["hypothesis"]),
         "",
         f"Mean over seeds {seeds[0]} to {seeds[-1]}, +/- one standard error:"
@@ -135,7 +119,7 @@ def _as_text(report: Fields, column: str) -> list[str]:
         error = amount(report[sampling], column)
         lines.append(f"    {name:20} {labels:11,.0f} {labels / report['rows']:8.1%}   {error}")
     difference = amount(report["advantage"], "mean")
-    return [*lines, "", f"Passive {noun} less active {noun}, with the same labels: {difference}"]
+    return [*lines, "", f"Random labelling's {noun} less active learning's: {difference}"]
 
 
 def compare(
@@ -196,7 +180,4 @@ def compare(
         if args.plot:
             error_curves(results, column).savefig(args.plot)
     finally:  # a full disk must not cost the report
-        if args.json:
-            print_json(report)
-        else:
-            print_text("\n".join([introduction, *_as_text(report, column)]))
+        print_report(args, report, introduction, *_as_text(report, column))

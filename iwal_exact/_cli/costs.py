@@ -1,7 +1,7 @@
 """The ``--cost`` option."""
 
 import sys
-from argparse import Action, ArgumentError, ArgumentParser, Namespace
+from argparse import Action, ArgumentError, Namespace
 from collections.abc import Sequence
 from contextlib import suppress
 from decimal import Decimal, InvalidOperation
@@ -11,6 +11,7 @@ from hypothesis_classes._data import Labels
 from hypothesis_classes._support import Fields
 
 from .._sheets.settings import shown
+from .options import Option
 
 PairCosts = dict[tuple[Any, Any], Decimal]
 
@@ -26,18 +27,16 @@ class _AddCost(Action):
         raise ArgumentError(self, f"{text!r} is not a number from 0 up")
 
 
-def add_cost_argument(parser: ArgumentParser) -> None:
-    """Add ``--cost``."""
-    parser.add_argument(
-        "--cost",
-        dest="costs",
-        nargs=3,
-        metavar=("TRUE", "PREDICTED", "COST"),
-        action=_AddCost,
-        default=[],
-        help="what it costs to predict PREDICTED on a row labelled TRUE; may be repeated "
-        "(default 1 for a mistake)",
-    )
+COST = Option(
+    "--cost",
+    "what it costs to predict PREDICTED on a row labelled TRUE; may be repeated (default 1 for a "
+    "mistake). Every error is then a mean cost per row",
+    dest="costs",
+    nargs=3,
+    metavar=("TRUE", "PREDICTED", "COST"),
+    action=_AddCost,
+    default=[],
+)
 
 
 def chosen_costs(args: Namespace, classes: Sequence[Any]) -> PairCosts | None:

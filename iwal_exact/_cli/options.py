@@ -1,7 +1,7 @@
 """Options that several commands share, each group with the function that acts on it."""
 
 import re
-from argparse import ArgumentParser, ArgumentTypeError, Namespace, _ArgumentGroup
+from argparse import ArgumentTypeError, Namespace
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from math import inf
@@ -18,18 +18,27 @@ from .._sheets.dates import ORDERS
 from .._stream.algorithm.rules import IWAL
 from .._support.kinds import KINDS
 
-_SIZE_OPTIONS = {
-    "depth": "trees: the most tests on a path (default 2); implies --class trees",
-    "count": "intervals: the most intervals (default 1)",
-    "max_tests": "boxes and scorecards: the most tests (default 3 and 4)",
-    "length": "rule-lists: the most rules (default 3)",
-    "max_points": "scorecards: the most points for one test (default 2)",
-}
 _NO_SETTINGS = CsvSettings()
-_SOLVING_OPTIONS = (*_SIZE_OPTIONS, "solver", "time_limit")
+_SOLVING_OPTIONS = ("depth", "count", "max_tests", "length", "max_points", "solver", "time_limit")
 _RULE_CONSTANTS = ("c0", "c1", "c2", "floor")
 _SEPARATOR_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " "}
 _DECIMAL_MARKS = {"point": ".", "comma": ","}
+
+
+class Option:
+    """One line of a command's help.
+
+    `usage` is a name and a word for its value, as in "--bins N", and `more` goes to argparse. An
+    option that has neither a value nor more is a switch.
+    """
+
+    def __init__(self, usage: str, help: str, **more: Any) -> None:
+        self.name, _, metavar = usage.partition(" ")
+        self.arguments = {"help": help, **more}
+        if metavar:
+            self.arguments["metavar"] = metavar
+        elif not more:
+            self.arguments["action"] = "store_true"
 
 
 def whole_number(minimum: int) -> Callable[[str], int]:
@@ -56,15 +65,9 @@ def number_within(low: float, high: float = inf) -> Callable[[str], float]:
     return parse
 
 
-def tolerance(text: str) -> float:
+def _tolerance(text: str) -> float:
     """An option's type: a number from 0 up."""
     return 0.0 if re.fullmatch(r"0+\.?0*", text) else number_within(0)(text)
-
-
-def check_tolerance(given: float | None, costs: object) -> None:
-    """Refuse a tolerance that any rule meets, which was surely meant in per cent."""
-    if given is not None and given >= 1 and not costs:
-        raise ValueError("--tolerance is a share of the rows: one point of error is 0.01")
 
 
 def _separator(text: str) -> str:
@@ -85,55 +88,88 @@ def _line_ranges(text: str) -> list[tuple[int, int]]:
     return runs
 
 
-def add_file_arguments(parser: ArgumentParser, label_default: str | None = None) -> None:
-    """Add FILE, ``--label`` and the options that settle how the file is read."""
-    parser.add_argument("file", metavar="FILE", help="a CSV file or workbook; - for stdin")
-    parser.add_argument(
-        "--label",
-        metavar="COLUMN",
-        required=label_default is None,
-        default=label_default,
-        help="the column of labels" + (f" (default {label_default})" if label_default else ""),
-    )
-    add_reading_arguments(parser)
+COUNT = whole_number(1)
+SHARE = number_within(0, 1)
+_POSITIVE = number_within(0)
 
+FILE = Option("file FILE", "a CSV file or workbook; - for stdin")
+TOLERANCE = Option(
+    "--tolerance ERROR",
+    "aim at a proof that no hypothesis is better on this table by more than this, such as 0.01",
+    type=_tolerance,
+)
 
-def add_reading_arguments(
-    parser: ArgumentParser, choosing: bool = True, typing: bool = True
-) -> None:
-    """Add the options that settle how a file is read.
-
-    With `choosing`, they also say which columns are; with `typing`, how numbers and dates are.
-    """
-    add = parser.add_argument_group("reading the file (* may be repeated)").add_argument
-    for option, metavar, text in (
-        ("--ignore", "COLUMN", "do not learn from this column"),
-        ("--keep", "COLUMN", "learn from this column although it looks like an id"),
-        ("--categorical", "COLUMN", "take this column's cells as categories, as written"),
-        ("--missing", "WORD", "one more spelling of a missing value"),
-        ("--not-missing", "WORD", "a real value that looks like a missing one, such as NA"),
-    ):
-        if choosing or metavar != "COLUMN":
-            add(option, metavar=metavar, action="append", help=f"* {text}")
-    if typing:
-        add(
-            "--decimal",
-            metavar="{point,comma}",
-            type=lambda text: _DECIMAL_MARKS.get(text, text),
-            choices=_DECIMAL_MARKS.values(),
-            help="the decimal mark",
-        )
-        add("--dates", choices=ORDERS, help="the order of day, month and year in 01/02/03")
-    add(
-        "--skip-lines",
-        metavar="LINES",
+# How a file is read: its cells, then their types too, and then also which columns to learn from.
+READING_CELLS = [
+    "reading the file (* may be repeated; iwal-exact --help has the rules)",
+    Option("--worksheet NAME", "that of a workbook, if several could be the table"),
+    Option("--separator CHAR", "one character, tab or space", type=_separator),
+    Option("--encoding NAME", "such as utf-8, cp1250 or shift-jis"),
+    Option(
+        "--skip-lines LINES",
+        "lines that are no part of the table, such as 1-3,250",
         type=_line_ranges,
         action="extend",
-        help="lines that are no part of the table, such as 1-3,250",
-    )
-    add("--worksheet", metavar="NAME", help="that of a workbook, if several could be the table")
-    add("--separator", metavar="CHAR", type=_separator, help="one character, tab or space")
-    add("--encoding", metavar="NAME", help="such as utf-8, cp1250 or shift-jis")
+    ),
+    Option("--missing WORD", "* one more spelling of a missing value", action="append"),
+    Option("--not-missing WORD", "* a real value that looks missing, such as NA", action="append"),
+]
+READING_VALUES = [
+    *READING_CELLS,
+    Option(
+        "--decimal {point,comma}",
+        "the decimal mark",
+        type=lambda text: _DECIMAL_MARKS.get(text, text),
+        choices=_DECIMAL_MARKS.values(),
+    ),
+    Option("--dates", "the order of day, month and year in 01/02/03", choices=ORDERS),
+]
+READING = [
+    *READING_VALUES,
+    Option("--ignore COLUMN", "* do not learn from this column", action="append"),
+    Option("--keep COLUMN", "* learn from it although it looks like an id", action="append"),
+    Option("--categorical COLUMN", "* take its cells as categories, as written", action="append"),
+]
+
+CLASS = [
+    "the hypothesis class (larger ones cost far more with each test: begin with few --bins)",
+    Option("--class", "default stumps, which predict two labels", dest="kind", choices=KINDS),
+    Option(
+        "--bins N",
+        "the most bins per numeric column (default 32)",
+        type=whole_number(2),
+        default=32,
+    ),
+    Option(
+        "--binning",
+        "balanced spends every bin, even on a mostly-zero column (default balanced)",
+        choices=BINNINGS,
+    ),
+    Option("--depth N", "trees: the most tests on a path (default 2); implies trees", type=COUNT),
+    Option("--count N", "intervals: the most intervals (default 1)", type=COUNT),
+    Option("--max-tests N", "boxes and scorecards: the most tests (default 3 and 4)", type=COUNT),
+    Option("--length N", "rule-lists: the most rules (default 3)", type=COUNT),
+    Option("--max-points N", "scorecards: the most points for one test (default 2)", type=COUNT),
+    Option(
+        "--solver",
+        "boxes, rule-lists and scorecards: how to find the same optima (default auto)",
+        choices=["auto", "search", "cp-sat"],
+    ),
+    Option(
+        "--time-limit SECONDS",
+        "trees, boxes, rule-lists and scorecards: fail if one solve takes longer",
+        type=_POSITIVE,
+    ),
+]
+
+RULE = [
+    "the query rule (by default IWAL, the paper's)",
+    Option("--c0 C", "lower asks for fewer labels (default 0.1)", type=_POSITIVE),
+    Option("--c1 C", "the formula's second constant (default 1)", type=_POSITIVE),
+    Option("--c2 C", "the formula's third constant (default 1)", type=_POSITIVE),
+    Option("--floor P", "the least query probability (default 0)", type=float),
+    Option("--certified", "the theorems' constants, at delta = 0.05"),
+]
 
 
 def reading_settings(args: Namespace, old: CsvSettings = _NO_SETTINGS) -> CsvSettings:
@@ -158,37 +194,6 @@ def _given(args: Namespace, names: Iterable[str]) -> Fields:
     return {name: getattr(args, name) for name in names if getattr(args, name) is not None}
 
 
-def add_class_arguments(parser: ArgumentParser) -> None:
-    """Add the options for the hypothesis class and its grid."""
-    add = parser.add_argument_group("the hypothesis class").add_argument
-    add("--class", dest="kind", choices=KINDS, help="default stumps")
-    add(
-        "--bins",
-        metavar="N",
-        type=whole_number(2),
-        default=32,
-        help="the most bins per numeric column (default 32)",
-    )
-    add(
-        "--binning",
-        choices=BINNINGS,
-        help="balanced spends every bin, even on a mostly-zero column (default balanced)",
-    )
-    for name, text in _SIZE_OPTIONS.items():
-        add(_flag(name), metavar="N", type=whole_number(1), help=text)
-    add(
-        "--solver",
-        choices=["auto", "search", "cp-sat"],
-        help="boxes, rule-lists and scorecards: how to find the same optima (default auto)",
-    )
-    add(
-        "--time-limit",
-        metavar="SECONDS",
-        type=number_within(0),
-        help="trees, boxes, rule-lists and scorecards: fail if one solve takes longer",
-    )
-
-
 def class_options(args: Namespace) -> list[str]:
     """The class's options that were given."""
     return [
@@ -207,23 +212,13 @@ def chosen_kind(args: Namespace) -> str:
     return kind
 
 
-def build_class(args: Namespace, X: Any, classes: Iterable[Any]) -> HypothesisClass:
-    """The chosen class, on a grid made from the rows of `X`."""
-    grid = Grid.from_data(X, args.bins, binning=args.binning or "balanced")
+def build_class(
+    args: Namespace, X: Any, classes: Iterable[Any], grid: Grid | None = None
+) -> HypothesisClass:
+    """The chosen class, on that grid or else on one made from the rows of `X`."""
+    if grid is None:
+        grid = Grid.from_data(X, args.bins, binning=args.binning or "balanced")
     return KINDS[chosen_kind(args)].build(grid, classes, vars(args))
-
-
-def add_rule_arguments(parser: ArgumentParser) -> _ArgumentGroup:
-    """Add the options for the query rule, and return their group."""
-    group = parser.add_argument_group("the query rule")
-    add = group.add_argument
-    positive = number_within(0)
-    add("--c0", metavar="C", type=positive, help="lower asks for fewer labels (default 0.1)")
-    add("--c1", metavar="C", type=positive, help="the formula's second constant (default 1)")
-    add("--c2", metavar="C", type=positive, help="the formula's third constant (default 1)")
-    add("--floor", metavar="P", type=float, help="the least probability of asking (default 0)")
-    add("--certified", action="store_true", help="the theorems' constants, at delta = 0.05")
-    return group
 
 
 def rule_options(args: Namespace) -> list[str]:

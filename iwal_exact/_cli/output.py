@@ -8,8 +8,9 @@ from argparse import Namespace
 from io import TextIOWrapper
 from pathlib import Path
 from tempfile import TemporaryFile
+from typing import Any
 
-from hypothesis_classes._support import Fields, require
+from hypothesis_classes._support import Fields, FilePath, require
 
 from .._audit.output import json_ready
 
@@ -23,14 +24,18 @@ def printable(line: str) -> str:
     return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], line)
 
 
-def print_text(text: str) -> None:
-    """Print a result of one or more lines."""
-    print("\n".join(map(printable, text.split("\n"))))
+def print_text(*parts: str) -> None:
+    """Print a result. Each part has one or more lines."""
+    for line in "\n".join(parts).split("\n"):
+        print(printable(line))
 
 
-def print_json(result: Fields) -> None:
-    """Print a result as strict JSON, with null for NaN and the infinities."""
-    print(json.dumps(json_ready(result), indent=2, allow_nan=False))
+def print_report(args: Namespace, report: Fields, *parts: str) -> None:
+    """Print a result in words, or with ``--json`` as strict JSON, with null for NaN and ±∞."""
+    if args.json:
+        print(json.dumps(json_ready(report), indent=2, allow_nan=False))
+    else:
+        print_text(*parts)
 
 
 def print_data(text: str) -> None:
@@ -58,12 +63,12 @@ def show_progress() -> bool:
     return sys.stderr.isatty()
 
 
-def check_output(path: str, option: str, source: str | None = None) -> None:
-    """Refuse, before any work, a path that cannot be written or is the input file `source`."""
+def check_output(path: FilePath, option: str, *sources: Any) -> None:
+    """Refuse, before any work, a path that cannot be written or is one of the input `sources`."""
     target = Path(path)
     try:
         if target.exists():
-            if source and os.path.exists(source) and target.samefile(source):
+            if any(each and os.path.exists(each) and target.samefile(each) for each in sources):
                 raise ValueError(f"{option} {path} would overwrite the input file")
             if not target.is_fifo():
                 target.open("ab").close()
@@ -73,7 +78,7 @@ def check_output(path: str, option: str, source: str | None = None) -> None:
         raise ValueError(f"{option} {path} cannot be written: {error.strerror}") from None
 
 
-def check_outputs(args: Namespace, source: str | None) -> None:
+def check_outputs(args: Namespace, *sources: Any) -> None:
     """Refuse, before any work, an ``--output`` or a ``--plot`` that could not be saved."""
     plot = args.plot
     if plot is not None:
@@ -81,7 +86,7 @@ def check_outputs(args: Namespace, source: str | None) -> None:
             raise ValueError(f"--plot {plot} must end in one of {', '.join(_PLOT_FORMATS)}")
         if args.output == plot:
             raise ValueError("--output and --plot name the same file")
-        check_output(plot, "--plot", source)
+        check_output(plot, "--plot", *sources)
         require("matplotlib", "plot")
     if args.output is not None:
-        check_output(args.output, "--output", source)
+        check_output(args.output, "--output", *sources)

@@ -1,40 +1,63 @@
-"""Learn from few of a CSV file's labels, as a stream or a pool, beside passive learning."""
+"""Show what active learning would have asked for and learned, on a file that has its labels.
 
-from argparse import ArgumentParser, Namespace
+Each seed shuffles the labelled rows, holds a part out, builds the grid from the rest, and
+streams them or takes them as a pool. The report is that of demo, with the error on the held-out
+part. Rows without a label are counted and left out. Columns are taken in the order of their
+names, so their order in the file breaks no tie. With over two labels, pass --class trees. With
+a costly class, begin with --rows 1000 --seeds 1. Output paths are checked before the work starts.
+
+--json prints one strict JSON object and nothing else. Errors are shares, and a standard error
+over one seed is null. Its keys, here and in demo, are:
+  active, passive_same, passive_all
+      for active learning, random labelling and every label: the mean labels; the mean error (in
+      demo, excess_error) and its standard_error; and runs, with each seed's labels, error and
+      hypothesis
+  advantage
+      the mean and standard_error of random labelling's error less active learning's
+  rows, seeds, hypothesis_class, tests, query_rule
+      the length of the stream, the seeds, and what ran with the first seed
+  costs
+      with --cost only: each true, predicted and cost
+Here it also has label, classes, columns, file_rows, unlabelled_rows, held_out_rows and notes.
+"""
+
+from argparse import Namespace
 from functools import partial
 
 import numpy as np
 
 from .._sheets.settings import counted, listed, shown
 from ..experiments import Table
-from .comparison import add_comparison_arguments, check_arguments, compare
+from .comparison import check_arguments, compare, comparison_options
+from .costs import COST
 from .options import (
-    add_class_arguments,
-    add_file_arguments,
+    CLASS,
+    COUNT,
+    FILE,
+    READING,
+    SHARE,
+    Option,
     build_class,
     chosen_kind,
-    number_within,
     open_table,
-    whole_number,
 )
 from .output import note
 
-
-def add_arguments(parser: ArgumentParser) -> None:
-    """Add the command's options."""
-    add_file_arguments(parser)
-    parser.add_argument(
-        "--held-out",
-        metavar="SHARE",
-        type=number_within(0, 1),
+OPTIONS = [
+    FILE,
+    Option("--label COLUMN", "the column of labels", required=True),
+    Option(
+        "--held-out SHARE",
+        "the share of the rows kept for the test error (default 0.25)",
+        type=SHARE,
         default=0.25,
-        help="the share of the rows kept for the test error (default 0.25)",
-    )
-    parser.add_argument(
-        "--rows", metavar="N", type=whole_number(1), help="stream at most N of the other rows"
-    )
-    add_class_arguments(parser)
-    add_comparison_arguments(parser, seeds=5)
+    ),
+    Option("--rows N", "stream at most N of the other rows", type=COUNT),
+    COST,
+    *CLASS,
+    *comparison_options(seeds=5),
+    *READING,
+]
 
 
 def execute(args: Namespace) -> None:

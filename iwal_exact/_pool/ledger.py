@@ -199,7 +199,11 @@ class Ledger:
 
     @property
     def pending(self) -> IntArray:
-        return np.asarray(self.rows[self.labels == PENDING])
+        return self.rows[self.labels == PENDING]
+
+    @property
+    def discarded(self) -> IntArray:
+        return self.rows[self.labels == ABANDONED]
 
     @property
     def told(self) -> Codes:

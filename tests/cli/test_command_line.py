@@ -14,7 +14,7 @@ import pytest
 
 from hypothesis_classes import Grid, Stumps, UnprovenError
 from iwal_exact import IWAL, ActiveLearner, Guided, Paced, PoolLearner, problems
-from iwal_exact._cli import comparison as _comparison
+from iwal_exact._cli import COMMANDS, comparison as _comparison
 from iwal_exact.experiments import Table
 
 COMMAND = [sys.executable, "-m", "iwal_exact"]
@@ -85,8 +85,17 @@ def test_demo_averages_the_true_excess_error_over_seeds(report, call):
     assert result["passive_same"]["standard_error"] == pytest.approx(np.std(errors, ddof=1) / 2)
     assert result["active"]["labels"] == result["passive_same"]["labels"] < 1500
     _, text, _ = call("demo", "--rows", "3000", "--seeds", "4", "--seed", "10")
-    line = next(line for line in text.splitlines() if "passive, same labels" in line)
+    line = next(line for line in text.splitlines() if line.startswith("    random labelling"))
+    assert "nothing is proven yet" in text
+    assert "it is proven with 95%" in call("demo", "--rows", "10000", "--seeds", "1")[1]
     assert float(line.split()[-3].rstrip("%")) == pytest.approx(100 * np.mean(errors), rel=0.05)
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_every_command_has_its_help(call, name):
+    status, text, _ = call(name.removeprefix("job."), "--help")
+    assert not status
+    assert sys.modules[f"iwal_exact._cli.{name}"].__doc__.strip() in text
 
 
 @pytest.mark.parametrize("name", ["interval", "tree"])

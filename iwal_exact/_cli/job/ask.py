@@ -1,8 +1,17 @@
-"""Write a sheet of the rows that are most worth labelling."""
+"""Write a sheet of the rows that are most worth labelling.
+
+Each sheet has new rows, so to give several people work at once, ask again with another --output.
+If an earlier ask drew rows but could not write their sheet, this one starts with them. Once no
+row would help, the sheet is empty. Prefer .xlsx, which opens alike in every locale.
+
+A file is replaced only if it holds nothing but the job's own cells, and labels that the job has
+been told. The answers of the models being compared are left out, since a labeller who leans on
+them biases the verdict.
+"""
 
 import os
 import re
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 
 import numpy as np
 
@@ -10,23 +19,21 @@ from ..._pool.people.batch import check_target, write_sheet
 from ..._sheets import CsvSettings
 from ..._sheets.settings import counted
 from ..._sheets.text import clean
-from ..options import whole_number
+from ..options import COUNT, Option
 from ..output import check_output, note, print_text
-from .opened import add_job_argument, open_job
+from .opened import JOB, open_job
 from .source import command
 
 _CODE = re.compile(r"0\d+|\d{12,}")
 
-
-def add_arguments(parser: ArgumentParser) -> None:
-    """Add the command's options."""
-    add_job_argument(parser)
-    add = parser.add_argument
-    add("n", metavar="N", type=whole_number(1), nargs="?", help="how many rows")
-    add("--output", metavar="SHEET", required=True, help="a .csv or .xlsx file")
-    add("--pending", action="store_true", help="send the rows that await a label again, first")
-    add("--overwrite", action="store_true", help="replace SHEET even if it holds untold work")
-    add("--show-answers", action="store_true", help="show the answers of the models being judged")
+OPTIONS = [
+    JOB,
+    Option("n N", "how many rows", type=COUNT, nargs="?"),
+    Option("--output SHEET", "a .csv or .xlsx file", required=True),
+    Option("--pending", "send the rows that await a label again; with N, first among N rows"),
+    Option("--overwrite", "replace SHEET even if it holds untold work"),
+    Option("--show-answers", "show the answers of the models being judged"),
+]
 
 
 def execute(args: Namespace) -> None:
@@ -36,8 +43,7 @@ def execute(args: Namespace) -> None:
     job = open_job(args.job)
     pool = job.pool
     output = args.output
-    for own in job.table.path, args.job:
-        check_output(output, "--output", str(own))
+    check_output(output, "--output", job.table.path, args.job)
     check_target(job.desk, output, args.overwrite, CsvSettings())
 
     # A draw is on disk before its sheet is. Rows whose sheet never was written go first.

@@ -1,8 +1,24 @@
-"""Print a job's rule, labels or predictions, for another program."""
+"""Print a job's hypothesis, labels or predictions in UTF-8, for another program.
+
+  sql          one expression whose value is the predicted label
+  json         the hypothesis, for Hypothesis.from_json
+  labels       CSV with the columns id and label
+  predictions  CSV with the columns id and prediction, for every row
+
+Ids keep their leading zeros. Only text that could run as a formula gets an apostrophe.
+
+The SQL is written for the job's own file: with its headers, each spelling of a category there,
+and its words for a missing cell. So it gives the job's predictions after sqlite3's .import,
+pandas' read_csv and to_sql, DuckDB's read_csv, or PostgreSQL's COPY into columns of the cells'
+types (with NULL 'NA' if the file has that word among numbers). It is first run on the file's
+cells in SQLite, and refused by the column's name if a prediction differs, as with $1.50, 1,5,
+13/01/2024, or the codes 007 and 7 in one column. So are categories that DuckDB would respell,
+such as 9:30, letters in a guessed code page, and a header that is blank, padded or repeated.
+"""
 
 import re
 import sqlite3
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from contextlib import closing
 from io import StringIO
 from typing import TYPE_CHECKING, Any
@@ -12,8 +28,9 @@ from hypothesis_classes._support import Fields
 
 from ..._sheets import csv_text
 from ..._support.kinds import class_name
+from ..options import Option
 from ..output import note, print_data
-from .opened import OpenJob, add_job_argument, open_job
+from .opened import JOB, OpenJob, open_job
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,17 +41,8 @@ _RETYPED_BY_DUCKDB = re.compile(
 )
 _PRINTED_AS_WRITTEN = re.compile(r"\d{4}-\d\d-\d\d( \d\d:\d\d:\d\d)?|\d\d:\d\d:\d\d")
 
-
-def add_arguments(parser: ArgumentParser) -> None:
-    """Add the command's options."""
-    add_job_argument(parser)
-    parser.add_argument(
-        "--as",
-        dest="form",
-        required=True,
-        choices=["sql", "json", "labels", "predictions"],
-        help="the rule as SQL or JSON; or as CSV, each id with its label or the rule's prediction",
-    )
+_FORMS = "sql", "json", "labels", "predictions"
+OPTIONS = [JOB, Option("--as", "see above", dest="form", required=True, choices=_FORMS)]
 
 
 def _refusal(name: str, problem: str) -> ValueError:

@@ -1,21 +1,22 @@
 """A job's files and its table, opened."""
 
-from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from msgspec import convert, to_builtins
 
 from ..._pool import PoolLearner
-from ..._pool.ledger import ABANDONED
 from ..._pool.people.desk import Desk
 from ..._pool.stored.loading import stored_source
 from ..._sheets import CsvError
 from ..._sheets.settings import blaming, counted
 from ..._storage import ChangedTableError, CheckpointError
 from ..._storage.reading import interpreting
+from ..options import Option
 from ..output import show_progress
 from .source import Source, Table, command
+
+JOB = Option("job JOB", "the file that start made", type=Path)
 
 _MISREAD = (
     "\n  If nobody changed it, an earlier release misread it, as it did 1.125 and merged cells, "
@@ -48,22 +49,11 @@ class OpenJob(NamedTuple):
         return bool(self.pool.n_labels or self.pool.certified)
 
     @property
-    def n_discarded(self) -> int:
-        """How many rows the labellers could not judge."""
-        return int((self.desk.ledger.labels == ABANDONED).sum())
-
-    @property
     def counts(self) -> str:
         """How far the job has come, in words."""
-        discarded = f", {self.n_discarded:,} discarded" * bool(self.n_discarded)
-        return (
-            f"{counted(self.pool.n_labels, 'label')}, {len(self.pool.pending):,} pending{discarded}"
-        )
-
-
-def add_job_argument(parser: ArgumentParser) -> None:
-    """Add JOB."""
-    parser.add_argument("job", metavar="JOB", type=Path, help="the file that start made")
+        ledger = self.desk.ledger
+        discarded = f", {len(ledger.discarded):,} discarded" if len(ledger.discarded) else ""
+        return f"{counted(ledger.n_labels, 'label')}, {len(ledger.pending):,} pending{discarded}"
 
 
 def source_of(job: Path) -> Source:

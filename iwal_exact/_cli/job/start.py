@@ -1,8 +1,19 @@
-"""Start a labelling job on a table."""
+"""Start a labelling job on a table.
+
+A job is a pool, stored in JOB and JOB.journal: keep the two together. It remembers where its
+table is and how that was read, and holds no copy of it. A command that is killed or fails loses
+no label; run it again.
+
+Labels are text, unless all are whole numbers. With over two of them the default class is trees.
+Ids are kept as text. Without any, rows are numbered from 0 and known by their cells alone.
+Columns that the class does not read, such as free text or one that you --ignore, still appear
+on sheets. A column named like label or true_label would give the answer away, so it is neither
+learned from nor shown, unless you --keep it. Without --tolerance there is no verdict.
+"""
 
 import os
 import re
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from itertools import combinations
 from pathlib import Path
 from typing import Any
@@ -15,17 +26,17 @@ from ..._pool.people.sheet import Terms
 from ..._sheets import CsvError, TextTable, TypedTable, read_table
 from ..._sheets.settings import BLANKS, counted, listed, option, shown
 from ..._sheets.text import clean
-from ..costs import add_cost_argument, chosen_costs
+from ..costs import COST, chosen_costs
 from ..options import (
-    add_class_arguments,
-    add_reading_arguments,
+    CLASS,
+    READING,
+    SHARE,
+    TOLERANCE,
+    Option,
     build_class,
-    check_tolerance,
     chosen_kind,
     class_options,
-    number_within,
     reading_settings,
-    tolerance,
     whole_number,
 )
 from ..output import check_output, note, print_text, show_progress
@@ -33,39 +44,25 @@ from .opened import OpenJob
 from .source import Source, Table, command, is_label_name
 from .tell import tell_own_column
 
-
-def add_arguments(parser: ArgumentParser) -> None:
-    """Add the command's options."""
-    add = parser.add_argument
-    add("file", metavar="TABLE", type=Path, help="a CSV file, plain or gzip, or a workbook")
-    add("--job", required=True, type=Path, help="the new job's file; a journal goes beside it")
-    add("--classes", nargs="+", metavar="LABEL", help="every label that a row may have")
-    add("--id", metavar="COLUMN", help="the column of distinct ids (default id, if there is one)")
-    add("--label", metavar="COLUMN", help="a column with labels that you already hold")
-    add("--random", action="store_true", help="those labels are a uniformly random sample")
-    add(
-        "--models",
+OPTIONS = [
+    Option("file TABLE", "a CSV file, plain or gzip, or a workbook", type=Path),
+    Option("--job", "the new job's file, which must not exist yet", required=True, type=Path),
+    Option("--classes LABEL", "every label that a row may have; optional with --models", nargs="+"),
+    Option("--id COLUMN", "the column of distinct ids (default id, if there is one)"),
+    Option("--label COLUMN", "a column of existing labels to start from; it may have blanks"),
+    Option("--random", "those labels are a uniformly random sample"),
+    Option(
+        "--models COLUMN",
+        "choose among models, whose answers are in these columns (default all the others)",
         nargs="*",
-        metavar="COLUMN",
-        help="choose among models, whose answers are in these columns (default all the others)",
-    )
-    add(
-        "--tolerance",
-        metavar="ERROR",
-        type=tolerance,
-        help="aim at a proof that no rule is better by more than this, such as 0.01",
-    )
-    add(
-        "--confidence",
-        metavar="P",
-        type=number_within(0, 1),
-        default=0.95,
-        help="of the proof and the intervals (default 0.95)",
-    )
-    add("--seed", metavar="N", type=whole_number(0), help="fixes the draws (default random)")
-    add_cost_argument(parser)
-    add_class_arguments(parser)
-    add_reading_arguments(parser)
+    ),
+    TOLERANCE,
+    Option("--confidence P", "of proofs and intervals (default 0.95)", type=SHARE, default=0.95),
+    Option("--seed N", "fixes the draws (default random)", type=whole_number(0)),
+    COST,
+    *CLASS,
+    *READING,
+]
 
 
 def _check_arguments(args: Namespace) -> None:
@@ -75,12 +72,11 @@ def _check_arguments(args: Namespace) -> None:
         raise ValueError(f"--models chooses among the table's columns, so {given[0]} has no use")
     if args.random and args.label is None:
         raise ValueError("--random is about labels that you hold, so it needs --label")
-    check_tolerance(args.tolerance, args.costs)
     if str(args.file) == "-" or (args.file.exists() and not args.file.is_file()):
         raise ValueError("every command reads the table again, so it must be a file")
     chosen_kind(args)
     _check_new(args.job)
-    check_output(str(args.job), "--job")
+    check_output(args.job, "--job")
 
 
 def _check_new(job: Path) -> None:
@@ -195,18 +191,17 @@ def execute(args: Namespace) -> None:
         confidence=args.confidence,
         progress=show_progress(),
     )
-    file = args.job
-    job = OpenJob(file, source, table, pool)
+    job = OpenJob(args.job, source, table, pool)
     if args.label is not None:
         tell_own_column(
             job, Terms(label=args.label, held=True, random=args.random, settings=settings)
         )
     job.store_source()
-    _check_new(file)
-    pool.save(file, journal=True)
+    _check_new(job.path)
+    pool.save(job.path, journal=True)
     read = "Models:" if source.models else f"{type(H).__name__} on"
     print_text(
-        f"Started {file}: {counted(len(table.X), 'row')}, {job.counts}, seed {pool.seed}\n"
+        f"Started {job.path}: {counted(len(table.X), 'row')}, {job.counts}, seed {pool.seed}\n"
         f"{read} {listed(source.models or source.features)}\n"
-        f"Next: {command('ask', file, 20, '--output', 'batch.xlsx')}"
+        f"Next: {command('ask', job.path, 20, '--output', 'batch.xlsx')}"
     )

@@ -1,21 +1,34 @@
-"""Print a job's rule, its error, and whether to go on labelling."""
+"""Print a job's hypothesis, its error on the table, and whether to go on labelling.
 
-from argparse import ArgumentParser, Namespace
+The verdict is about the named class, on this table, against the labels given. It is "Stop"; or
+"Go on", with a rough forecast of the labels needed; or "Not proven", if every row is labelled
+but a solve ran out of time.
+
+--json prints one object, with these keys:
+  table, rows, labels, pending, discarded
+      the table's path, and four counts
+  rule, error
+      the hypothesis as it prints, and the value, low and high of its error or mean cost. Both
+      are null before the first label, and value is null where the labels cannot say
+  tolerance, confidence, certified, proven_tolerance, labels_needed
+      as in PoolLearner
+  verdict
+      the sentence
+"""
+
+from argparse import Namespace
 from textwrap import indent
 
 from hypothesis_classes._support import Fields
 
 from ..._sheets.settings import counted
 from ..._support.kinds import class_name
-from ..output import print_json, print_text
-from .opened import OpenJob, add_job_argument, open_job
+from ..options import Option
+from ..output import print_report
+from .opened import JOB, OpenJob, open_job
 from .source import command
 
-
-def add_arguments(parser: ArgumentParser) -> None:
-    """Add the command's options."""
-    add_job_argument(parser)
-    parser.add_argument("--json", action="store_true", help="print the report as JSON")
+OPTIONS = [JOB, Option("--json", "print the report as JSON")]
 
 
 def _verdict(job: OpenJob, report: Fields) -> str:
@@ -66,12 +79,12 @@ def execute(args: Namespace) -> None:
         "rows": len(job.desk.table),
         "labels": pool.n_labels,
         "pending": len(pool.pending),
-        "discarded": job.n_discarded,
+        "discarded": len(job.desk.ledger.discarded),
         "rule": None,
         "error": None,
         "confidence": pool.confidence,
         "tolerance": pool.tolerance,
-        "certified": bool(pool.certified),
+        "certified": pool.certified,
         "proven_tolerance": pool.proven_tolerance,
         "labels_needed": pool.labels_needed,
     }
@@ -83,9 +96,5 @@ def execute(args: Namespace) -> None:
         figure = "Mean cost" if pool.costs else "Error"
         summary = f"{indent(rule, '    ')}\n\n{figure} on the table: {error}"
     report["verdict"] = verdict = _verdict(job, report)
-    if args.json:
-        print_json(report)
-    else:
-        print_text(
-            f"{args.job}: {counted(report['rows'], 'row')}, {job.counts}\n\n{summary}\n{verdict}"
-        )
+    heading = f"{args.job}: {counted(report['rows'], 'row')}, {job.counts}\n"
+    print_report(args, report, heading, summary, verdict)

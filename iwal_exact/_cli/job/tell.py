@@ -1,35 +1,38 @@
-"""Take the labels from a filled-in sheet."""
+"""Take the labels from a filled-in sheet.
 
-from argparse import ArgumentParser, Namespace
+The sheet may be sorted, filtered or half done, and may be told twice. A row with a blank label
+stays pending, and one labelled "cannot tell" is discarded. If any answer is bad then none is
+taken, and the error has a line for each. To correct labels, edit the sheet and pass --correct.
+With --held, SHEET is any file with ids and existing labels, even the job's own table.
+"""
+
+from argparse import Namespace
 
 from ..._pool.people.sheet import Sheet, Terms, tell_file
 from ..._sheets import CsvSettings
 from ..._sheets.settings import blaming, counted
-from ..options import add_reading_arguments, reading_settings
+from ..options import READING_CELLS, Option, reading_settings
 from ..output import note, print_text
-from .opened import OpenJob, add_job_argument, open_job
+from .opened import JOB, OpenJob, open_job
 
-
-def add_arguments(parser: ArgumentParser) -> None:
-    """Add the command's options."""
-    add_job_argument(parser)
-    add = parser.add_argument
-    add("sheet", metavar="SHEET", help="a CSV file or workbook; - for stdin")
-    add("--correct", action="store_true", help="let the sheet replace labels that the job has")
-    add("--held", action="store_true", help="take labels for rows that were not asked about")
-    add("--random", action="store_true", help="those rows are a uniformly random sample")
-    add(
-        "--discard",
-        metavar="WORD",
+OPTIONS = [
+    JOB,
+    Option("sheet SHEET", "a CSV file or workbook; - for stdin"),
+    Option("--correct", "let the sheet replace labels that the job has"),
+    Option("--held", "take existing labels, for rows that were not asked about"),
+    Option("--random", "those rows are a uniformly random sample"),
+    Option(
+        "--discard WORD",
+        "give up on rows with this label, as on 'cannot tell'; without WORD, on blank ones",
         action="append",
         nargs="?",
         const="",
         default=[],
-        help="give up on rows with this label, as on 'cannot tell'; without WORD, on blank ones",
-    )
-    add("--id", metavar="COLUMN", help="the column of ids (default id)")
-    add("--label", metavar="COLUMN", help="the column of labels (default label)")
-    add_reading_arguments(parser, choosing=False, typing=False)
+    ),
+    Option("--id COLUMN", "the column of ids (default id)"),
+    Option("--label COLUMN", "the column of labels (default label)"),
+    *READING_CELLS,
+]
 
 
 def tell_own_column(job: OpenJob, terms: Terms) -> None:

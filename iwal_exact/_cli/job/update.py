@@ -1,6 +1,16 @@
-"""Carry a job over to a table that has changed or moved, or give it another tolerance."""
+"""Carry a job over to a table that has changed or moved, or give it another tolerance.
 
-from argparse import ArgumentParser, Namespace
+A job looks for its table at the same place relative to itself, and then at the old absolute
+path, so the two may move together. If the ids do not just count the rows, saving the table again
+in another form does no harm. If its rows, its ids or any cell that the class reads have changed,
+every other command stops until you put the table back or run this one.
+
+Labels follow their rows, as in PoolLearner.update, and a sheet that is out can still be told.
+The class keeps its grid. A table on which labels might land on other rows is refused, unless
+you pass --same-ids. Options for reading carry over, except --skip-lines, since lines move.
+"""
+
+from argparse import Namespace
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -8,20 +18,18 @@ from msgspec.structs import replace
 from ..._sheets import CsvError
 from ..._sheets.settings import counted
 from ..._storage import ChangedTableError
-from ..options import add_reading_arguments, check_tolerance, reading_settings, tolerance
+from ..options import READING_VALUES, TOLERANCE, Option, reading_settings
 from ..output import note, print_text
-from .opened import add_job_argument, open_with, source_of
+from .opened import JOB, open_with, source_of
 from .source import Table
 
-
-def add_arguments(parser: ArgumentParser) -> None:
-    """Add the command's options."""
-    add_job_argument(parser)
-    add = parser.add_argument
-    add("file", metavar="TABLE", type=Path, nargs="?", help="where the table is now")
-    add("--tolerance", metavar="ERROR", type=tolerance, help="aim at this proof from now on")
-    add("--same-ids", action="store_true", help="the ids stayed with their rows; cells were edited")
-    add_reading_arguments(parser, choosing=False)
+OPTIONS = [
+    JOB,
+    Option("file TABLE", "where the table is now", type=Path, nargs="?"),
+    TOLERANCE,
+    Option("--same-ids", "the ids stayed with their rows; cells were edited"),
+    *READING_VALUES,
+]
 
 
 def execute(args: Namespace) -> None:
@@ -40,7 +48,6 @@ def execute(args: Namespace) -> None:
         job = open_with(file, Table(source, path), update=True, same_ids=args.same_ids)
         note(*job.table.text.notes)
     if args.tolerance is not None:
-        check_tolerance(args.tolerance, job.pool.costs)
         job.pool.prove(args.tolerance)
     job.store_source()
     print_text(f"{file} reads {path}: {counted(len(job.table.X), 'row')}, {job.counts}")
