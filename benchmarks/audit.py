@@ -4,13 +4,17 @@ python -m benchmarks.audit [ROWS]
 
 The oracle is a scikit-learn tree of depth 2, made to disagree by a heavy row, and the class is
 `Trees` of depth 2. The oracle's own time is that of its calls and of its models' predictions.
+Last come online models, each audited on 1,000 rows and on 10,000.
 """
 
 import sys
 import time
+from functools import partial
 from typing import Any
 
 import numpy as np
+from river import linear_model, preprocessing, tree
+from sklearn.linear_model import SGDClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks.measure import seconds
@@ -54,7 +58,7 @@ def measure(name: str, rows: int, on_grid: bool, as_frame: bool) -> None:
     grid = H.grid if on_grid else None
     audit(TimedTree(grid), H, X[:300], y[:300], IWAL(), 0, steps=30)
     oracle = TimedTree(grid)
-    total = seconds(lambda: audit(oracle, H, X, y, IWAL(), 0))
+    total = seconds(lambda: audit(oracle, H, X, y, IWAL(), 0, outcome=False))
     own = oracle.fitting + oracle.predicting
     print(
         f"{name:10} {len(H.grid):4} tests  {'DataFrame' if as_frame else 'array':9}  "
@@ -63,12 +67,26 @@ def measure(name: str, rows: int, on_grid: bool, as_frame: bool) -> None:
     )
 
 
+def measure_online(name: str) -> None:
+    X, y = split(*load_table(name), seed=0)[:2]
+    H = Trees(Grid.from_data(X, bins=16), np.unique(y), depth=2)
+    for model in (
+        preprocessing.StandardScaler() | linear_model.LogisticRegression(),
+        tree.HoeffdingTreeClassifier(),
+        SGDClassifier(),
+    ):
+        _, short, long = (
+            seconds(partial(audit, model, H, X[:n], y[:n], seed=0)) for n in (50, 1000, 10_000)
+        )
+        print(f"{name:10} {model!s:38} {short:5.2f} s and {long:5.2f} s: {long / short:.1f}x")
+
+
 def main(rows: str = "2000") -> None:
-    for name in ("occupancy", "htru2"):
-        for on_grid, as_frame in [(True, False), (False, False), (True, True), (False, True)]:
-            measure(name, int(rows), on_grid, as_frame)
+    for on_grid, as_frame in [(True, False), (False, False), (True, True), (False, True)]:
+        measure("htru2", int(rows), on_grid, as_frame)
     measure("adult", int(rows), on_grid=True, as_frame=True)
-    print("; ".join(f"{name}: {CREDITS[name]}" for name in ("occupancy", "htru2", "adult")))
+    measure_online("htru2")
+    print("; ".join(f"{name}: {CREDITS[name]}" for name in ("htru2", "adult")))
 
 
 if __name__ == "__main__":

@@ -21,6 +21,8 @@ from .._support.oracle_functions import (
     predicted,
     row_at,
 )
+from ..approximate._base import Guess
+from ..approximate._online import Online, is_online
 
 
 def copy_of(X: Any, positions: Any) -> Any:
@@ -33,6 +35,13 @@ def copy_of(X: Any, positions: Any) -> Any:
 
 def _whole_copy(table: Any) -> Any:
     return list(map(copy, table)) if isinstance(table, list) else table.copy()
+
+
+def checked_oracle(oracle: Any, H: HypothesisClass) -> OracleFunction:
+    """What was given as an oracle, as a function. An online model gets its stand-in."""
+    if is_online(oracle) and not callable(oracle):
+        return Online(oracle, H.classes)
+    return checked_function("oracle", oracle)
 
 
 class OracleReply(NamedTuple):
@@ -75,7 +84,8 @@ def call(
         return OracleReply(None)
     predictions = predicted(model, _whole_copy(table), H.labels)
     loss = None if predictions[at] == forbidden else scale.loss(predictions, labels, weights)
-    return OracleReply(loss, predictions, H._surely_holds(model))
+    inside = model.inside(H) if isinstance(model, Guess) else H._surely_holds(model)
+    return OracleReply(loss, predictions, inside)
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,7 +128,7 @@ class AuditCase:
         scale = CostScale(Costs(labels, self.costs))
         sample = labels.encode(self.y), (self.weights * UNIT).astype(np.int64)
         forbidden = labels.index(self.forbid[1]) if self.forbid else None
-        oracle = checked_function("oracle", oracle)
+        oracle = checked_oracle(oracle, self.H)
         reply = call(oracle, self.H, scale, self._with_row, *sample, forbidden, at=-1)
         if reply.loss is None:  # giving up is right only if no member meets the constraint
             return expected is None and reply.predictions is None and not reply.refused

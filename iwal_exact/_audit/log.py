@@ -233,7 +233,8 @@ def audit_log(
     """Replay another program's log, and put the exact probability beside its own at each step.
 
     The replay follows the log's own queries and weights, so one fault does not spoil later steps.
-    A row whose gap is not proven within the class's `time_limit` is not compared.
+    A row whose gap is not proven within the class's `time_limit` is not compared, and after
+    repeated time limits some rows are passed over without a try, as in `audit`.
 
     Parameters
     ----------
@@ -245,7 +246,8 @@ def audit_log(
         The label where it queried. Elsewhere None or NaN, or anything if `weight` or `queried`
         tells which rows those are.
     probability : sequence of shape (rows,), optional
-        Its P_k; it may be missing where it did not query.
+        Its P_k; it may be missing where it did not query. One above 1, which Vowpal Wabbit 9.11
+        can give, is refused; `audit_simulation` takes such a run.
     weight : sequence of shape (rows,), optional
         Its importance weights, with 0 or a missing value where it did not query. Give this,
         `probability`, or both.

@@ -1,7 +1,6 @@
 """What `audit_log` hands back."""
 
 from dataclasses import KW_ONLY, dataclass
-from math import sqrt
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
@@ -10,16 +9,10 @@ from hypothesis_classes import Solution
 from hypothesis_classes._support import BoolArray, Fields, FloatArray, IntArray
 
 from .._sheets.settings import counted
-from .output import Report, factor_from_one, ratio, standard, worst_steps
+from .output import Report, factor_from_one, ratio, standard, sums_to_rows, worst_steps
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-# The sum of weights is too far from the rows seen if it is off by this factor, or by both this
-# share and this many of its own standard errors.
-_WORST_FACTOR = 2
-_WORST_SHARE = 0.1
-_WORST_ERRORS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +35,8 @@ class LogReport(Report):
         The minimiser of the log's weighted sample. At a time limit it is the best member found, if
         any. Its `slack` says how far that, or the rounding of the weights, leaves it from optimal.
     explanation : str or None
-        A known mistake that reproduces every logged probability, if there is one.
+        A known mistake that reproduces every logged probability, if there is one: a gap divided
+        by the labels, by the total weight or by k, instead of by k − 1.
     n_unproven : int
         The rows that were not compared because of a time limit.
     """
@@ -115,13 +109,7 @@ class LogReport(Report):
         It is not near if it is off by a factor of 2, or by both 10% and four standard errors.
         That is no proof of a bug: tiny valid probabilities give the same.
         """
-        share = self.weight_sum / self.n_rows
-        standard_error = sqrt(self.weight @ (self.weight - 1)) / self.n_rows
-        return (
-            1 / _WORST_FACTOR <= share <= _WORST_FACTOR
-            and abs(share - 1) <= max(_WORST_SHARE, _WORST_ERRORS * standard_error)
-            and not (self.probability == 0).any()
-        )
+        return sums_to_rows(self.weight, self.n_rows) and not (self.probability == 0).any()
 
     def summary(self) -> Fields:
         """The totals, by name."""

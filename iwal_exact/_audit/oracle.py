@@ -3,6 +3,8 @@
 1. The exact learner runs over the stream. That fixes the sample at every step.
 2. That run is replayed. At each audited step the oracle is asked for its h_k and h'_k.
 3. Their losses are compared with the least ones, in integers.
+
+For an oracle outside H that says little, so `outcome` then runs it on its own.
 """
 
 from collections.abc import Iterable
@@ -12,11 +14,10 @@ from typing import Any
 
 import numpy as np
 
-from hypothesis_classes import HypothesisClass, UnprovenError
-from hypothesis_classes._data import Rows, collected
+from hypothesis_classes import HypothesisClass
+from hypothesis_classes._data import collected
 from hypothesis_classes._driver import NO_CHALLENGER, CostMapping
 from hypothesis_classes._support import (
-    Codes,
     Fields,
     IntArray,
     ProgressBar,
@@ -26,16 +27,17 @@ from hypothesis_classes._support import (
 )
 
 from .._stream.algorithm.schedule import AnyRule
-from .._stream.algorithm.step import UNIT, mean_gap
-from .._stream.learner import DEFAULT_RULE, ActiveLearner
+from .._stream.algorithm.step import mean_gap
+from .._stream.learner import DEFAULT_RULE
 from .._support.oracle_functions import (
     OracleFunction,
-    checked_function,
     rows_for_exact,
 )
-from .bounds import Patience, best_solution
-from .case import OracleReply, call, copy_of
+from ..approximate import Online
+from .bounds import best_solution
+from .case import OracleReply, call, checked_oracle, copy_of
 from .oracle_report import AuditReport, History
+from .outcome import outcome_of, stand_in_for
 from .output import ratio
 from .replay import (
     UNPROVEN,
@@ -43,9 +45,14 @@ from .replay import (
     Log,
     Replay,
     StepTable,
+    drive,
     exact_learner,
     gap_between,
 )
+
+# Scoring an online model means predicting its whole sample again. At every step that would take
+# time in the square of the rows, for a learner whose own time is linear.
+_ONLINE_STEPS = 200
 
 
 def _positions(steps: int | Iterable[int] | None, n_rows: int) -> Any:
@@ -59,32 +66,6 @@ def _positions(steps: int | Iterable[int] | None, n_rows: int) -> Any:
     if not ks:
         raise ValueError("steps is empty")
     return np.array(sorted(ks)) - 1
-
-
-def _drive(learner: ActiveLearner, rows: Rows, labels: Codes) -> list[int]:
-    """Run the exact learner. Returns the rows that it asked about with P = 1, for lack of proof.
-
-    Those are each row at which a solve ran out of time, and the rest that `Patience` then grants.
-    """
-    H = learner.H
-    stream = learner._stream
-    patience = Patience()
-    forced = []
-    while (start := learner.n_seen) < len(rows):
-        try:
-            learner.run(rows.part(start, len(rows)), H.labels.decode(labels[start:]), progress=True)
-        except UnprovenError:
-            stuck_at = learner.n_seen
-            if stuck_at > start:  # it decided some rows since the last time limit
-                patience.record(True)
-            patience.record(False)
-            part = rows.part(stuck_at, stuck_at + 1 + patience.rest)
-            for values, row in zip(part.values(), H._encode(part), strict=True):
-                forced.append(learner.n_seen)
-                stream.prepare()
-                stream.admit(UNIT)
-                stream.query(UNIT, values, row, None, labels.item(forced[-1]))
-    return forced
 
 
 def _mark(
@@ -196,7 +177,7 @@ def _examine(
 
 
 def audit(
-    oracle: OracleFunction,
+    oracle: Any,
     H: HypothesisClass,
     X: Any,
     y: Any,
@@ -204,6 +185,7 @@ def audit(
     seed: int | None = None,
     *,
     steps: int | Iterable[int] | None = None,
+    outcome: bool | None = None,
     progress: bool = False,
     costs: CostMapping | None = None,
 ) -> AuditReport:
@@ -215,12 +197,19 @@ def audit(
 
     Parameters
     ----------
-    oracle : ``f(X, y, weights, forbid)``
-        Returns something with ``predict(X)``. It gets copies of the labelled rows, in the kind of
-        table given here (pandas for any library's frame), and arrays of their labels and weights.
-        `forbid` is None for h_k, and for h'_k a pair (row, label) to avoid; it may give up on that
-        by returning None. It is not called on an empty sample, or with a constraint that no member
-        of `H` can meet.
+    oracle : ``f(X, y, weights, forbid)``, a stand-in, or an online model
+        A function returns something with ``predict(X)``, or a `Solution`. It gets copies of the
+        labelled rows, in the kind of table given here (pandas for any library's frame), and arrays
+        of their labels and weights. They go by position, except a keyword-only `forbid`.
+
+        `forbid` is None for h_k, and the steps on one sample share that call. For h'_k it is a pair
+        (row, label), with the label that the oracle's own h_k gives the row. The oracle *fails to
+        disagree* if it then returns None or still predicts that label, or if it raises ValueError
+        on a sample of one label; its gap counts as 0. Any other error stops the audit. It is not
+        asked about an empty sample, or a constraint that no hypothesis of `H` can meet.
+
+        A model with ``learn_one`` or ``partial_fit`` is taken as ``Online(model, H.classes)``, and
+        learns each label once. For a full refit instead, wrap it in `ForcedRefit`.
     H : HypothesisClass
         The exact class that the oracle is meant to minimise over.
     X : array of shape (rows, columns), DataFrame, or list of rows
@@ -231,16 +220,31 @@ def audit(
     seed : int, optional
         Fixes the coins. By default one is drawn, and kept in the report.
     steps : int or iterable of int, optional
-        For a slow oracle: how many evenly spaced steps to audit, or their k. By default all.
+        For a slow oracle: how many evenly spaced steps to audit, or their k. By default all, or
+        200 for an online model, since each step scores it on the whole sample.
+    outcome : bool, optional
+        Whether the oracle also drives a stream of its own, for `AuditReport.outcome`. That calls
+        it for every row, as `CustomOracle` does. By default it is done for an online model; and,
+        unless `steps` is given, for an oracle that is proven to be outside `H`. A function is not
+        run unasked on a list or a structured array, since it would get another kind of table.
     progress : bool, default False
         Show a progress bar if the audit is slow.
     costs : mapping, optional
         ``{(true label, predicted label): cost}``, which the oracle is meant to minimise. It must
-        know them itself: the weights that it gets are the sampling weights alone.
+        know them itself: the weights that it gets are the sampling weights alone. So with
+        costs only a stand-in can have an `outcome`. Where costs have to be rounded, a difference
+        within that rounding counts as none, and the report says so.
 
     Returns
     -------
     AuditReport
+
+    Notes
+    -----
+    If `H` has a ``time_limit``, an audited step takes up to three times that. After two rows in
+    succession that it could not decide, the learner asks about the next 1 without a try, then 3,
+    then 7, so that a long stream does not wait at every row. What is proven then depends on the
+    machine's speed.
 
     Examples
     --------
@@ -252,19 +256,22 @@ def audit(
     >>> audit(lambda X, y, w, forbid: H.minimize(X, y, w), H, X, y).first_failure().k
     2
     """
-    oracle = checked_function("oracle", oracle)
     X = X if isinstance(X, np.ndarray) else collected(X)  # a structured array stays one
     rows = rows_for_exact(H, X)
+    oracle = checked_oracle(oracle, H)
     labels = H.labels.encode(y)
     one_per_row(labels, rows)
-    positions = _positions(steps, len(rows))
+    y = H.labels.decode(labels)
+    online = isinstance(oracle, Online)
+    positions = _positions(_ONLINE_STEPS if online and steps is None else steps, len(rows))
+    stand_in = stand_in_for(oracle, H, X, costs, outcome)
     n_rows = int(positions[-1]) + 1
     rows = rows.part(0, n_rows)
     labels = labels[:n_rows].copy()
 
     learner = exact_learner(H, rule, seed, costs, rows)
     with showing_progress(progress):
-        forced = _drive(learner, rows, labels)
+        forced = drive(learner, rows, labels)
     sample = learner._stream.labelled()  # with any labels that the rule imputed
     in_sample = sample.k - 1
     kept = np.union1d(in_sample, positions)
@@ -279,7 +286,13 @@ def audit(
         H, rule, costs, Log(rows, queried, labels, weights), min(forced, default=n_rows)
     )
     with showing_progress(progress):
-        exact, columns = _examine(oracle, history, positions, replay)
+        asked = oracle._following() if online else oracle
+        exact, columns = _examine(asked, history, positions, replay)
+        if stand_in and (outcome or online or (steps is None and columns["outside_class"].any())):
+            columns["outcome"] = {
+                name: outcome_of(each, X, y, rule, learner.seed, costs)
+                for name, each in (("oracle", stand_in), ("exact", H))
+            }
 
     true_gap, true_chance, *_ = exact
     gap = columns["gap"]

@@ -28,6 +28,7 @@ from .case import (
     AuditCase,  # stored pickles look for it in this module
     copy_of,
 )
+from .outcome import describe
 from .output import Report, factor_from_one, standard, worst_steps
 
 if TYPE_CHECKING:
@@ -58,7 +59,8 @@ class AuditReport(Report):
     """How an oracle compared with the exact one. Each array has an entry per audited step.
 
     Where a time limit stopped a proof, the excess losses are the least that they can be, the exact
-    gap and what follows from it are NaN, and a step has `failed` only if that is proven.
+    gap and what follows from it are NaN, and a step has `failed` only if that is proven. Under a
+    query rule that sees the step, both probabilities are NaN from there on.
 
     Attributes
     ----------
@@ -86,6 +88,13 @@ class AuditReport(Report):
     n_forced : int
         The rows that the exact learner asked about, with P = 1, because of a time limit.
     seed : int
+    outcome : dict or None
+        What the approximation cost in the end, if `audit` ran the oracle on its own. Under
+        ``"oracle"`` and ``"exact"`` it has the ``labels`` asked for in the first three quarters of
+        the table (``rows``), the ``error`` or mean cost on the last quarter (``test_rows``), the
+        ``random_error`` of the same learner on as many random labels, the sum of its weights over
+        the rows (``weight_share``), the ``largest_weight``, and ``supports_unbiased_estimates`` as
+        in a `LogReport`. It is one seed's run, so a small difference may be chance.
     """
 
     _COLUMNS = (
@@ -133,6 +142,7 @@ class AuditReport(Report):
     n_forced: int = 0
     _most: FloatArray | None = None  # the most excess of h_k, and of the challenger
     _bounds: dict[int, tuple[Bounds, Bounds]] | None = None  # by k, for h_k and the challenger
+    outcome: dict[str, Fields] | None = None
 
     @property
     def proven(self) -> BoolArray:
@@ -153,8 +163,11 @@ class AuditReport(Report):
     def membership(self) -> AnyArray:
         """What is proven of each step's answers: "inside" H, "outside" it, or "unknown".
 
-        They are inside if all are H's own hypotheses, or there are none. One is outside if it beat
-        the optimum, or, as is checked for the last h_k, labels its rows as no member does.
+        They are inside if there are none, or each is one of H's own hypotheses or a stand-in's tree
+        on ``H.grid`` that is no deeper than H allows. One is outside if it beat the optimum, if it
+        gave the row a label that no hypothesis with its loss gives, or, as is checked for the last
+        h_k, if it labels its rows as no hypothesis does. Any other model is seen only through its
+        predictions, so it cannot be proven inside.
         """
         return np.where(self.outside_class, "outside", np.where(self._members, "inside", "unknown"))
 
@@ -318,6 +331,7 @@ class AuditReport(Report):
             "greatest_probability_ratio": max(ratios, default=nan),
             "expected_labels": float(self.probability[both].sum()),
             "true_expected_labels": float(self.true_probability[both].sum()),
+            "outcome": self.outcome,
         }
 
     def plot(self) -> "Figure":
@@ -377,8 +391,13 @@ class AuditReport(Report):
             "coin would have fallen differently": "coins_differing",
         }
         lines += (f"{total[key]:>9,}  {text}" for text, key in counts.items() if total[key])
+        ending = []
+        if self.outcome:
+            ending.append(describe(self.outcome, "cost" if costs else "error"))
+        elif self.outside_class.any():
+            ending.append("To see what that costs in labels and error, pass outcome=True.")
         if not failed.any():
-            return "\n".join(lines)
+            return "\n".join(lines + ending)
 
         reason, _ = self._reason(failed.argmax())
         lines.insert(1, f"First at k={total['first_failure']}: {reason}.")
@@ -398,4 +417,4 @@ class AuditReport(Report):
         }
         # The worst steps move P the most; among equals, the gap, and then the losses.
         badness = self._furthest, abs(self.gap_error), factor_from_one(self.probability_ratio)
-        return "\n".join([*lines, worst_steps(shown, failed, *badness)])
+        return "\n".join([*lines, worst_steps(shown, failed, *badness), *ending])

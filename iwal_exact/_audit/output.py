@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Mapping
+from math import sqrt
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -12,6 +13,11 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _WORST_SHOWN = 5
+# The sum of weights is too far from the rows seen if it is off by this factor, or by both this
+# share and this many of its own standard errors.
+_WORST_FACTOR = 2
+_WORST_SHARE = 0.1
+_WORST_ERRORS = 4
 
 
 def json_ready(value: Any, *, name_infinities: bool = False) -> Any:
@@ -41,6 +47,14 @@ class Report:
         """``{"summary": ..., "steps": {column: values}}``; NaN is null, infinities are strings."""
         report = {"summary": self.summary(), "steps": self._columns()}
         return json.dumps(json_ready(report, name_infinities=True))
+
+
+def sums_to_rows(weights: FloatArray, n_rows: int) -> bool:
+    """Whether importance weights sum to about the rows seen, as valid ones do on average."""
+    share = float(weights.sum()) / n_rows
+    standard_error = sqrt(weights @ (weights - 1)) / n_rows
+    allowed = max(_WORST_SHARE, _WORST_ERRORS * standard_error)
+    return 1 / _WORST_FACTOR <= share <= _WORST_FACTOR and abs(share - 1) <= allowed
 
 
 def standard(class_name: str) -> str:

@@ -83,6 +83,32 @@ def exact_learner(
     return learner
 
 
+def drive(learner: ActiveLearner, rows: Rows, labels: Codes) -> list[int]:
+    """Run a learner. Returns the rows that it asked about with P = 1, for lack of proof.
+
+    Those are each row at which a solve ran out of time, and the rest that `Patience` then grants.
+    """
+    H = learner.H
+    stream = learner._stream
+    patience = Patience()
+    forced = []
+    while (start := learner.n_seen) < len(rows):
+        try:
+            learner.run(rows.part(start, len(rows)), H.labels.decode(labels[start:]), progress=True)
+        except UnprovenError:
+            stuck_at = learner.n_seen
+            if stuck_at > start:  # it decided some rows since the last time limit
+                patience.record(True)
+            patience.record(False)
+            part = rows.part(stuck_at, stuck_at + 1 + patience.rest)
+            for values, row in zip(part.values(), H._encode(part), strict=True):
+                forced.append(learner.n_seen)
+                stream.prepare()
+                stream.admit(UNIT)
+                stream.query(UNIT, values, row, None, labels.item(forced[-1]))
+    return forced
+
+
 def gap_between(loss: int, rival_loss: int) -> int:
     """loss(h'_k) − loss(h_k), or `NO_CHALLENGER` if there is no h'_k."""
     return NO_CHALLENGER if rival_loss == NO_CHALLENGER else rival_loss - loss

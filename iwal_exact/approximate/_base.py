@@ -190,6 +190,10 @@ class Approximate(HypothesisClass):
     It has no `size`, members or `minimize`, since those would promise exactness; so
     `IWAL.certified` refuses it too. Call it instead, as `audit` does.
 
+    A negative gap, or a failure to disagree, gives the query rule's greatest P, and the learner's
+    `solver_counts` counts both. With costs, a stand-in is fitted to copies of the rows whose
+    weights carry those costs.
+
     Parameters
     ----------
     classes : sequence

@@ -39,21 +39,31 @@ class Answer(Guess):
 class _FunctionOracle(ApproximateOracle):
     owner: "CustomOracle"
 
-    def _call(self, forbid: Forbid) -> Answer:
+    def _call(self, forbid: Forbid) -> Any:
         X = self.columns.table(self.sample.rows)
         y = self.owner.labels.decode(self.sample.labels)
-        model = model_in(self.owner.function(X, y, self.float_weights, forbid), forbid is not None)
+        try:
+            answer = self.owner.function(X, y, self.float_weights, forbid)
+        except ValueError:
+            # Many classifiers cannot be fitted to one label; the stream soon brings another.
+            if len(set(self.sample.labels)) > 1:
+                raise
+            return self.always(self.sample.labels.item(0))
+        model = model_in(answer, forbid is not None)
+        if model is None:
+            return None
         if not isinstance(model, Hypothesis):
             with suppress(TypeError):  # it wraps something that cannot be copied
                 model = deepcopy(model)
         return Answer(self.owner, self.columns, model)
 
     def fit(self) -> Hypothesis:
-        return self._call(None)
+        best: Hypothesis = self._call(None)
+        return best
 
     def challenge(self, row: AnyArray, label: int) -> Optimum | None:
         answer = self._call((row_at(self.columns.table(row[None]), 0), self.owner.classes[label]))
-        return None if answer.model is None else self.if_avoids(answer, row, label)
+        return None if answer is None else self.if_avoids(answer, row, label)
 
 
 class CustomOracle(Approximate):
@@ -64,7 +74,8 @@ class CustomOracle(Approximate):
     function : ``f(X, y, weights, forbid)``
         Returns something with ``predict(X)``. `forbid` is None or a pair (row, label); if the
         answer is then None, or still predicts that label, the row is queried. The sample is never
-        empty. Each answer is copied if it can be, so the function may refit one model in place.
+        empty. A ValueError on a sample of one label counts as the answer "always that label". Each
+        answer is copied if it can be, so the function may refit one model in place.
     classes : sequence
         Two or more distinct labels.
     """

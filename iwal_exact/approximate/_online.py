@@ -188,7 +188,9 @@ class Online(Approximate):
 
     def __init__(self, model: Any, classes: Iterable[Any], *, grid: Grid | None = None) -> None:
         super().__init__(classes, grid=grid)
-        if isinstance(model, type) or not is_online(model):
+        takes_dicts = hasattr(model, "learn_one")
+        predicts = hasattr(model, "predict_one" if takes_dicts else "predict")
+        if isinstance(model, type) or not (is_online(model) and predicts):
             raise TypeError(
                 "model must be a classifier with learn_one or partial_fit, such as "
                 f"SGDClassifier(); got {model!r}. ForcedRefit takes one that has only fit"
@@ -196,7 +198,7 @@ class Online(Approximate):
         self.model = deepcopy(model)
         if hasattr(model, "set_params"):
             self.model.set_params(**unset_seeds(model))
-        self._api = (LearnOne if hasattr(model, "learn_one") else PartialFit)(model, self.labels)
+        self._api = (LearnOne if takes_dicts else PartialFit)(model, self.labels)
 
     def oracle(self) -> ApproximateOracle:
         """Open an oracle with an empty sample."""

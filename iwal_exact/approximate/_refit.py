@@ -68,7 +68,10 @@ class ForcedRefit(EstimatorClass):
     Parameters
     ----------
     estimator : classifier or Pipeline
-        It must take ``sample_weight``. It is cloned, and an unset ``random_state`` becomes 0.
+        It must take ``sample_weight``. If ``fit`` takes only ``**kwargs``, trial fits decide
+        whether it does, and with metadata routing a pipeline's last step must request it. It is
+        cloned, and an unset ``random_state`` becomes 0. If it cannot fit the sample, the stream
+        stops with its error.
     classes : sequence
         Two or more distinct labels.
     grid : Grid, optional

@@ -97,7 +97,8 @@ def simulate(
     X : array of shape (rows, columns), DataFrame, or list of rows
         Numbers are features as they are, each category is an indicator, and missing cells are
         left out. Numbers that would overflow its 32-bit floats are refused: from about 1e18,
-        or the square or cube root of that with interactions.
+        or the square or cube root of that with interactions. It learns poorly from numbers
+        below about 1e-19.
     y : sequence of shape (rows,)
     classes : sequence
         The two labels.
@@ -108,6 +109,8 @@ def simulate(
     arguments : str or sequence of str, optional
         Options that shape the model, such as ``"--loss_function logistic -q xx"``; the features'
         namespace is ``x``. Any option that could open a socket or a file is refused.
+        ``--min_prediction`` and ``--max_prediction`` must come together, on either side of 0,
+        since it leaves a missing bound at 0, where the label changes.
 
     Returns
     -------

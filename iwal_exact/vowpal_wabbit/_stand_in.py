@@ -74,7 +74,8 @@ class VowpalWabbit(Approximate):
 
     h_k is its model after one pass over the weighted sample, on ``H.rounded(X)``. The gap is its
     own estimate: the weight on the other label that would flip its prediction. The rule and the
-    coins are ours; for its own, see `simulate`.
+    coins are ours; for its own, see `simulate`. That computes the estimate from the row's true
+    label, before it asks, and this stand-in does not.
 
     h'_k is the model after learning the other label with that weight, and twice as much again
     until it flips. `audit` judges that model's loss, and not the estimate.

@@ -49,7 +49,9 @@ def test_links_lead_somewhere(page):
 
 def test_every_page_and_figure_is_linked():
     linked = {target for page in PAGES for target, _ in links(page) if target != page}
-    files = {file for suffix in ("md", "png") for file in (ROOT / "docs").rglob(f"*.{suffix}")}
+    files = {
+        file for suffix in ("md", "png", "svg") for file in (ROOT / "docs").rglob(f"*.{suffix}")
+    }
     assert files - linked == set()
 
 
