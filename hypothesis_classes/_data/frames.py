@@ -61,7 +61,7 @@ def typed_series(cells: AnyArray, wanted: ColumnType | None) -> Any:
             if typed.notna().equals(present) and list(typed[present]) == list(raw[present]):
                 return typed
     if not present.any():
-        return raw
+        return raw.where(present)  # NaN, since scikit-learn's imputers take None for a category
     inferred = raw.where(present).infer_objects()
     rounded = inferred.dtype.kind == "f" and inferred[present].tolist() != raw[present].tolist()
     return raw if rounded else inferred
