@@ -25,7 +25,7 @@ from hypothesis_classes._support import FilePath, warn
 from .files import BYTE_ORDER_MARK, CheckpointError, first_line, to_json
 from .journal import Journal, journal_path, parse_journal, token_in
 
-NEWEST_FORMAT = 7
+NEWEST_FORMAT = 8
 
 _MAGIC = b"iwal-exact checkpoint"
 _SEAL = re.compile(_MAGIC + rb" ([1-9]\d{0,8}) (.*?)\r?\n")

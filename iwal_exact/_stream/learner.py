@@ -1,5 +1,6 @@
 """The active learner."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from fractions import Fraction
 from math import inf
@@ -20,7 +21,6 @@ from hypothesis_classes._support import (
 )
 
 from .._bounds.estimate import Estimate, checked_amount, checked_confidence
-from .._labels.marking import all_columns
 from .._labels.result import RunResult
 from .._labels.sample import Sample
 from .algorithm.guided import Guided, Record
@@ -208,7 +208,9 @@ class ActiveLearner:
     def solver_counts(self) -> dict[str, int]:
         """The solves made and avoided, for classes that count them."""
         with self._lock:
-            return self._stream.oracle.counts()
+            counts = Counter(self._stream.oracle.counts())
+            counts.update(self._stream.other_counts)
+            return dict(counts)
 
     def predict(self, X: Any) -> AnyArray:
         """Predict with `hypothesis`.
@@ -255,7 +257,7 @@ class ActiveLearner:
             step = stream.next_step(row, rows.values, 0)
             with stream.taking(rows), stream.tally.solving():
                 if steering := self._steering:
-                    whole = all_columns(Layout().read_one, x) if steering.judge.has_model else None
+                    whole = steering.judge.whole(Layout().read_one, x)
                     weight, asked = (a.item() for a in steering.decide(rows, row[None], whole))
                     step._compare_on(*steering.tally(row[None]))
                 else:

@@ -24,7 +24,6 @@ from hypothesis_classes._support import (
     one_per_row,
 )
 
-from .._labels.marking import all_columns
 from .._labels.result import RunResult
 from .._labels.source import LabelSource, check_same_order
 from .algorithm import loop
@@ -194,7 +193,7 @@ def run(
     whole = None
     if steering and steering.judge.has_model:
         X = collected(X)
-        whole = all_columns(Layout().read, X)
+        whole = steering.judge.whole(Layout().read, X)
     table = stream.layout.read(X)
     n_rows = len(table)
     source = LabelSource(labels, n_rows, H.labels, X)

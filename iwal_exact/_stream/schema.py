@@ -5,7 +5,8 @@ A field that an older format lacks has a default, which upgrades such a file as 
 3. adds `costs`, `unasked` and `rule_state`;
 5. adds `other_labels` and `discarded_ids`;
 6. adds `keyed_coins`;
-7. adds `confidence`, and under `Guided` the `aim`, `epochs` and `kept`.
+7. adds `confidence`, and under `Guided` the `aim`, `epochs` and `kept`;
+8. adds the aim's `fingerprint`.
 """
 
 from typing import Annotated, Any, TypedDict

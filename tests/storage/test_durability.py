@@ -298,7 +298,7 @@ def test_a_malformed_file_with_a_right_checksum_is_a_checkpoint_error(path):
 
     for body in bodies(checkpoint.partition(b"\n")[2]):
         checksum = hashlib.sha256(body).hexdigest().encode()
-        path.write_bytes(b"iwal-exact checkpoint 7 %s\n%s" % (checksum, body))
+        path.write_bytes(b"iwal-exact checkpoint 8 %s\n%s" % (checksum, body))
         load()
     path.write_bytes(checkpoint)
     for at, line in enumerate(lines):

@@ -43,7 +43,7 @@ def test_every_cut_and_every_altered_byte_is_noticed(path):
 
 def test_a_newer_format_and_a_pickle_are_refused(path):
     learner, content = small_checkpoint(path)
-    path.write_bytes(content.replace(b"checkpoint 7 ", b"checkpoint 99 ", 1))
+    path.write_bytes(content.replace(b"checkpoint 8 ", b"checkpoint 99 ", 1))
     with pytest.raises(CheckpointError, match="format 99, newer than format"):
         ActiveLearner.load(path)
     path.write_bytes(pickle.dumps(learner))
@@ -76,7 +76,7 @@ def test_a_failed_save_leaves_the_old_file(path, monkeypatch):
 @pytest.mark.parametrize("digit", b"1234")
 def test_an_altered_format_number_is_noticed(path, digit):
     _, content = small_checkpoint(path)
-    path.write_bytes(content.replace(b"checkpoint 7", b"checkpoint %c" % digit))
+    path.write_bytes(content.replace(b"checkpoint 8", b"checkpoint %c" % digit))
     with pytest.raises(CheckpointError, match="altered in its first line"):
         ActiveLearner.load(path)
 

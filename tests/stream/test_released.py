@@ -39,7 +39,7 @@ def test_a_job_resumes_with_the_same_queries(folder, outcomes, name, tmp_path):
     assert outcome(advance(learner, ROWS[name], 90), 0) == end
     learner.budget = learner.budget  # an entry, which takes the last imputed rows with it
     assert outcome(ActiveLearner.load(path)) == outcome(learner)
-    assert path.read_bytes().startswith(b"iwal-exact checkpoint 7 ")
+    assert path.read_bytes().startswith(b"iwal-exact checkpoint 8 ")
 
 
 @pytest.mark.parametrize("name", ROWS)

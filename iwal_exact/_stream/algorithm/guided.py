@@ -74,6 +74,8 @@ class Aim(Struct, frozen=True):
         Whether it is about a caller's model; and its index in a list, or JSON, if it has either.
     disorder
         Why a table that `run` was given cannot be a random sample, if so.
+    fingerprint
+        A digest of a model that is the caller's own code, if one can be made.
     """
 
     start: int
@@ -81,6 +83,7 @@ class Aim(Struct, frozen=True):
     has_model: bool = False
     model: int | str | None = None
     disorder: str | None = None
+    fingerprint: str | None = None
 
 
 class Epoch(Struct, frozen=True):
@@ -105,7 +108,7 @@ class Epoch(Struct, frozen=True):
     predictions
         Those of the backed rule on the rows kept so far, if it is new, as little-endian uint16.
     forecast
-        How many labels there should be in all by the verdict.
+        How many labels there should be in all by the verdict. Only an epoch that bets has one.
     disorder
         Why the proof's rows before it cannot be a random sample, once a test of them has failed.
     """

@@ -1,8 +1,10 @@
 """The state of one stream, and every way in which it changes."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from copy import copy
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from threading import RLock
@@ -10,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hypothesis_classes import HypothesisClass
+from hypothesis_classes import HypothesisClass, Oracle
 from hypothesis_classes._data import UNKNOWN, Layout, Matcher, Rows, object_array
 from hypothesis_classes._driver import CostMapping, Costs
 from hypothesis_classes._support import AnyArray, FloatArray, HeldInterrupt
@@ -83,6 +85,24 @@ class Recorder:
         """Record whatever a failed write left out."""
 
 
+@dataclass
+class _Counted:
+    """An oracle that adds the work of each call to `totals`, which outlast it."""
+
+    oracle: Oracle
+    totals: Counter[str]
+
+    def __getattr__(self, method: str) -> Any:
+        def call(*arguments: Any) -> Any:
+            self.totals.subtract(self.oracle.counts())
+            try:
+                return getattr(self.oracle, method)(*arguments)
+            finally:
+                self.totals.update(self.oracle.counts())
+
+        return call
+
+
 class Stream(WeightedSample):
     """The oracle, the counters, the pending queries and the sample, kept in step.
 
@@ -122,6 +142,7 @@ class Stream(WeightedSample):
         self.counters = np.zeros(N_COUNTERS, np.int64)
         self.discarded: set[int] = set()
         self.discarded_ids: list[Any] = []
+        self.other_counts: Counter[str] = Counter()  # of the oracles that `Guided` opens
         self.recorder = Recorder()
         self.turn = RLock()
         self.lock = RLock()
@@ -145,11 +166,14 @@ class Stream(WeightedSample):
 
     @property
     def limited_class(self) -> HypothesisClass:
-        """The class, with the stream's own time limit for any further oracle that it opens."""
-        H = copy(self.H)
-        if hasattr(H, "time_limit"):
-            vars(H)["time_limit"] = self.oracle.time_limit
-        return H
+        """The class, for further oracles: they have the stream's time limit, and are counted."""
+        limited = copy(self.H)
+        if hasattr(limited, "time_limit"):
+            vars(limited)["time_limit"] = self.oracle.time_limit
+        counted = copy(limited)
+        totals = self.other_counts
+        vars(counted)["oracle"] = lambda: _Counted(limited.oracle(), totals)
+        return counted
 
     def refuse_nesting(self) -> None:
         """With `turn` held, raise if this very thread is waiting for a row's label."""
@@ -242,12 +266,12 @@ class Stream(WeightedSample):
             self.counters[[SEEN, UNASKABLE]] += 1  # one statement, which Ctrl-C cannot part
 
     def record_unasked(self) -> None:
-        """Put the rows that were passed over on disk, if a bet counts them.
+        """Put the rows that were passed over on disk, if a bet counts them or they end an epoch.
 
         Were they lost in a kill, and others came in their place, the bet would have too few rows
-        that were not asked about.
+        that were not asked about. And the end of any epoch may bring a verdict.
         """
-        if self.record and self.record.epochs[-1].stake:
+        if self.record and ((last := self.record.epochs[-1]).stake or last.stop == self.n_seen):
             self.recorder.record()
 
     def _keep_skipped(self, x: Step, id: Any) -> None:

@@ -1,5 +1,6 @@
 """What a stream is to prove, about which model, and on which rows."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from copy import deepcopy
 from typing import Any
@@ -8,12 +9,14 @@ import numpy as np
 from msgspec.structs import replace
 
 from hypothesis_classes import Hypothesis
-from hypothesis_classes._data import UNKNOWN, Rows
+from hypothesis_classes._data import UNKNOWN, Matcher, Rows
 from hypothesis_classes._driver import is_model, predicted_indices
 from hypothesis_classes._support import Codes, HeldInterrupt, warn
 
-from ..._labels.marking import check_markable
+from ..._labels.marking import all_columns, check_markable
 from ..._storage import CheckpointError
+from ..._support.fingerprint import fingerprint
+from ..._support.memo import Memo
 from ..algorithm.guided import Aim, Record, encoded_rows
 from ..algorithm.stream import Stream
 from .choices import Choices
@@ -22,6 +25,7 @@ from .proof import Proof
 
 # The order of a large table is tested on so many runs of adjacent rows, from all over it.
 _RUNS = 1024
+_FIRST_ROWS = 2**13  # of a table, which are compared with the rows used already
 
 
 class Judge:
@@ -34,7 +38,7 @@ class Judge:
         self._stream = stream
         self._choices = choices
         self._record = record
-        self._memo: dict[Any, Any] = {}
+        self._memo = Memo()
         stored = record.aim.model if record.aim else None
         if isinstance(stored, str):
             record.model = Hypothesis.from_json(stored)
@@ -62,13 +66,28 @@ class Judge:
     def is_done(self) -> bool:
         """Whether there is a verdict."""
         proof = self.proof
-        return bool(proof and proof.is_won and not proof.disorder)
+        return bool(proof and proof.is_done)
 
     # The model
 
     @property
     def has_model(self) -> bool:
         return bool(self._record.aim and self._record.aim.has_model)
+
+    def whole(self, read: Callable[[Any], Rows], X: Any) -> Rows | None:
+        """All the named columns of some rows, if there is a model: it may read more than H does.
+
+        A key that the rows lack, if they are dicts, is a missing cell, as it is for a class.
+        """
+        rows = all_columns(read, X) if self.has_model else None
+        if not (rows and rows.names and rows.is_array) or rows.from_tuples:
+            return rows
+        fitted = getattr(self._record.model, "feature_names_in_", ())
+        wanted = dict.fromkeys([*fitted, *(self._stream.layout.names or ())])
+        given = rows.names
+        absent = [name for name in wanted if not (name in given or Matcher(given).find(name))]
+        blanks = np.full((len(rows), len(absent)), None)
+        return Rows(np.hstack([rows.source, blanks]), (*given, *absent))
 
     def _predictions(self, model: Any, rows: Rows) -> Codes:
         H = self._stream.H
@@ -87,46 +106,58 @@ class Judge:
             )
         return self._predictions(self._record.model, rows)
 
-    def _frozen(self, given: Any) -> tuple[Any, int | str | None]:
-        """A model that will go on predicting as it does now, and what a checkpoint stores of it."""
+    def _aim_at(self, given: Any, tolerance: float) -> tuple[Any, Aim]:
+        """A model that will go on predicting as it does now, and a new proof's aim about it."""
         H = self._stream.H
         model = H._resolve(given)
-        if not (model is None or is_model(model)):
+        aim = Aim(self._stream.n_seen, tolerance, model is not None)
+        if model is None:
+            return None, aim
+        if not is_model(model):
             raise TypeError(
                 "model must have predict or be a function, since new rows will come; "
                 f"got {type(model).__name__}"
             )
-        if not isinstance(model, Hypothesis):
-            return deepcopy(model) if hasattr(model, "predict") else model, None
-        if self._choices.is_list and model in (members := list(H)):
-            return model, members.index(model)
-        with suppress(TypeError):
-            return model, model.to_json()
-        return model, None
+        if isinstance(model, Hypothesis):
+            if self._choices.is_list and model in (members := list(H)):
+                return model, replace(aim, model=members.index(model))
+            with suppress(TypeError):
+                return model, replace(aim, model=model.to_json())
+        elif hasattr(model, "predict"):
+            model = deepcopy(model)
+        with suppress(Exception):  # it may hold anything, such as an open connection
+            aim = replace(aim, fingerprint=fingerprint(model, "model"))
+        return model, aim
 
-    def _is_judged(self, model: Any) -> bool | None:
-        """Whether a model, or the learner's own rule for None, is the one being judged.
+    def _is_judged(self, model: Any, new: Aim) -> bool:
+        """Whether a model, or the learner's own hypothesis for None, is surely the one judged.
 
         A model is known by its predictions on the proof's rows. If it needs columns that the class
-        does not keep, the answer is None.
+        does not keep, it is known by what the aim stores of it.
         """
         aim = self._record.aim
-        if not aim or aim.has_model != (model is not None):
+        if not aim or aim.has_model != new.has_model:
             return False
-        kept = self._record.rows(aim.start, self._stream.n_seen)
+        kept = self._record.rows(aim.start, new.start)
         if not (kept and aim.has_model):
             return True
         with suppress(AttributeError, LookupError, ValueError):
             said = self._predictions(model, self._stream.layout.stored(kept.cells))
             return np.array_equal(said, kept.said)
-        return None
+        return (new.model, new.fingerprint) == (aim.model, aim.fingerprint) != (None, None)
 
     def resume(self, given: Any) -> None:
-        """Take the model that a loaded proof is about, on trust if it cannot be checked."""
-        model, _ = self._frozen(given)
-        if self._is_judged(model) is False:
-            raise CheckpointError("model is not the one that the checkpoint's proof is about")
+        """Take the model that a loaded proof is about."""
+        aim = self._record.aim
+        model, new = self._aim_at(given, 0)
+        if not (aim and self._is_judged(model, new)):
+            raise CheckpointError(
+                "model is not the one that the checkpoint's proof is about, or cannot be shown to "
+                "be. To keep the labels and start a new proof, load without it and call prove"
+            )
         self._record.model = model
+        if aim.start == new.start:  # the proof has no rows yet, so this may be another model
+            self.prove(aim.tolerance, model)
 
     # The aim
 
@@ -142,10 +173,9 @@ class Judge:
         """Go on with the proof if it is surely about the same rule, and else start one."""
         record = self._record
         proof = self.proof
-        model, stored = self._frozen(given)
-        goes_on = proof and not proof.disorder and self._is_judged(model)
-        start = proof.aim.start if proof and goes_on else self._stream.n_seen
-        aim = Aim(start, tolerance, model is not None, stored)
+        model, aim = self._aim_at(given, tolerance)
+        if proof and not proof.disorder and self._is_judged(model, aim):
+            aim = replace(aim, start=proof.aim.start)
         with HeldInterrupt():
             if aim != record.aim:
                 self.end_epoch()
@@ -167,18 +197,22 @@ class Judge:
         kept = proof and self._record.rows(proof.aim.start, stream.n_seen)
         if not proof or proof.disorder or len(table) <= (len(kept.k) // 20 if kept else 0):
             return
+        first_cells = table.part(0, _FIRST_ROWS).values()
         if len(table) > _RUNS * RUN_ROWS:
             starts = np.linspace(0, len(table) - RUN_ROWS, _RUNS).astype(int)
             table = table.take((starts[:, None] + np.arange(RUN_ROWS)).ravel())
         new = encoded_rows(H, table)
-        # The learner's own rule was fitted on the rows before its proof, so those count as used.
-        used = kept if proof.aim.has_model else self._record.rows(0, stream.n_seen)
-        if used and were_streamed(H, used.encoded, new):
-            if proof.is_won:
+        # The guide was fitted on the rows before the proof too, so those count as used.
+        seen = stream.n_seen
+        used = self._record.rows(0, seen)
+        if (used and were_streamed(H, used.encoded, new)) or (
+            seen and proof.used_rows.come_again(seen, seen, first_cells)
+        ):
+            if proof.is_done:
                 return
             raise ValueError(
                 "X holds rows that were streamed already, and a proof needs new ones: the "
-                f"learner has seen {stream.n_seen:,} rows, so go on from the next"
+                f"learner has seen {seen:,} rows, so go on from the next"
             )
         if fault := disorder(H, kept.encoded if kept else new[:0], new):
             stream.recorder.outdate()

@@ -35,16 +35,18 @@ from ..._bounds import bets
 from ..._guides.tally import Distinct, Maximum, largest_sum, oracle_on, sum_at
 from ..._steering.gaps import row_gaps
 from ..._support.kinds import class_name
+from ..._support.memo import Memo
 from ..algorithm.batches import Batch
 from ..algorithm.guided import Aim, Epoch, Kept, Record, joined
 from ..algorithm.step import UNIT
 from ..algorithm.stream import Stream
 from .choices import Choices
 from .fit import answered
-from .order import disorder
+from .order import UsedRows, disorder, in_runs
 
 _PENALTY = 4.0
 _FIRST_SHARE = 0.9  # of δ
+_SURELY_SORTED = 20  # labels in sorted order, beyond those of the commonest value
 
 Bet = Sequence[Epoch]
 
@@ -73,12 +75,7 @@ class Proof:
     aim: Aim
     stop: int
     late: tuple[int, ...]
-    memo: dict[Any, Any]
-
-    def _once(self, key: Any, make: Callable[..., Any], *arguments: Any) -> Any:
-        if key not in self.memo:
-            self.memo[key] = make(*arguments)
-        return self.memo[key]
+    memo: Memo
 
     @property
     def tolerance(self) -> float:
@@ -117,7 +114,7 @@ class Proof:
 
         epochs = self.record.epochs
         predictions = predictions or next(e.predictions for e in epochs if e.start == rule)
-        found: Hypothesis = self._once((rule, predictions), find)
+        found: Hypothesis = self.memo.once((rule, predictions), find)
         return found
 
     # F
@@ -207,7 +204,7 @@ class Proof:
             for count, last in enumerate(bet, 1):
                 # An epoch's bound changes only as its late labels come, so their number keys it.
                 key = last.start, last.stop, sum(k <= last.stop for k in self.late)
-                bound = self._once(key, self.bound_after, bet[:count])
+                bound = self.memo.once(key, self.bound_after, bet[:count])
                 least[last.rule] = min(least.get(last.rule, 1), bound)
         return least
 
@@ -235,6 +232,22 @@ class Proof:
 
     # Its assumption
 
+    @property
+    def used_rows(self) -> UsedRows:
+        found: UsedRows = self.memo.once(UsedRows, UsedRows, self.stream, self.record)
+        return found
+
+    @cached_property
+    def _own_labels(self) -> Codes:
+        """Those of this proof's rows, in order."""
+        return self._told.labels[self._told.k > self.aim.start]
+
+    def _fault_in_rows(self, start: int, stop: int) -> str | None:
+        if self.used_rows.come_again(start, stop):
+            return "rows that were streamed already come again"
+        kept = self.record.rows(start, stop)
+        return kept and disorder(self.stream.H, kept.encoded)
+
     @cached_property
     def disorder_seen(self) -> str | None:
         """Why the rows of these epochs cannot be in random order, if a test has ever failed."""
@@ -242,44 +255,57 @@ class Proof:
             return None
         last = self.epochs[-1]
         span = self.aim.start, last.stop
-
-        def test() -> str | None:
-            kept = self.record.rows(*span)
-            return kept and disorder(self.stream.H, kept.encoded)
-
-        return last.disorder or self._once(span, test)
+        fault: str | None = last.disorder or self.memo.once(span, self._fault_in_rows, *span)
+        labels = self._own_labels
+        if in_runs(labels) and len(labels) - np.bincount(labels).max() >= _SURELY_SORTED:
+            return fault or "they are sorted by label"
+        return fault
 
     @property
     def disorder(self) -> str | None:
         """The same, or what was wrong with a whole table."""
         return self.aim.disorder or self.disorder_seen
 
+    @cached_property
+    def _is_trusted(self) -> bool:
+        """Whether the bounds may be shown.
+
+        The start of a table that is sorted by label looks just like a source with one label, and
+        only a label that comes back after another tells them apart. So the bounds wait for that.
+        """
+        return not (self.disorder or in_runs(self._own_labels))
+
     # What the learner shows
 
     @property
+    def is_done(self) -> bool:
+        """Whether there is a verdict."""
+        return self.is_won and self._is_trusted
+
+    @property
     def refuted(self) -> bool:
-        return self.winner is not None and not self.disorder
+        return self.is_done and self.winner is not None
 
     @property
     def certified(self) -> bool:
-        return self.is_won and self.winner is None and not self.disorder
+        return self.is_done and self.winner is None
 
     @property
     def hypothesis(self) -> Hypothesis | None:
         """The member that is being proven, or that has refuted the model."""
         rule = self.winner if self.aim.has_model else self._proven[0]
-        return None if rule is None or self.disorder else self.member(rule)
+        return self.member(rule) if rule is not None and self._is_trusted else None
 
     @property
     def proven_tolerance(self) -> float:
         """In the caller's units, which must not round a certified tolerance up."""
-        proven = (1 if self.disorder else max(self._proven[1], 0)) * self.stream.costs.largest
+        proven = (max(self._proven[1], 0) if self._is_trusted else 1) * self.stream.costs.largest
         return min(proven, self.aim.tolerance) if self.certified else proven
 
     @property
     def labels_needed(self) -> int | None:
         """By the last forecast."""
-        if self.disorder or not self.epochs:
+        if not (self.epochs and self._is_trusted):
             return None
         forecast = self.epochs[-1].forecast
         return 0 if self.is_won else forecast and max(forecast - self.stream.n_labels, 1)
@@ -291,13 +317,16 @@ class Proof:
         scope = f"{class_name(self.stream.H)}, on new rows"
         if self.disorder:
             return f"nothing can be proven, as the rows are not in random order: {self.disorder}"
+        if self.is_won and not self._is_trusted:
+            return (
+                "there is no verdict while the labels are all the same, or in sorted order, "
+                "since the rows may be sorted by label"
+            )
         if self.refuted:
             return f"the model is refuted, at {self.aim.tolerance:g}, by a member of {scope}"
         bound = Context(3, ROUND_UP).create_decimal(repr(self.proven_tolerance)).normalize()
         verdict = "certified" if self.certified else "proven"
         text = f"{subject} is {verdict} within {bound:f} of the best of {scope}"
-        if self._proven[1] >= 1:
+        if self._proven[1] >= 1 or not self._is_trusted:
             text = f"nothing is proven yet of {subject}"
-        elif self.certified and not np.ptp(self._told.labels):
-            text += ", unless they are sorted by label: only one has come"
         return f"{text}; about {needed:,} more labels" if (needed := self.labels_needed) else text

@@ -44,7 +44,7 @@ class Steering:
         self._choices = Choices(stream.H, stream.costs)
         self.record = record
         self.judge = Judge(stream, self._choices, record)
-        guide = getattr(stream.schedule.rule, "guide", None)
+        guide = getattr(stream.schedule.rule, "guide", "auto")  # `prove` may change the rule
         if self._choices.is_list and not isinstance(guide, str | None):
             raise ValueError("guide would not be used: a list of models is guided by its own votes")
         self._guide = prepared_guide(stream.H, guide)
@@ -79,7 +79,6 @@ class Steering:
                     is_ready = proof.aim.has_model or any(each.stake for each in proof.epochs)
                     if is_ready or n_labels >= min((needed - easy) / 3, 450):
                         return plan
-                    epoch = replace(epoch, forecast=plan.epoch.forecast)
         return learning_plan(epoch, fit, rule)
 
     def plan(self) -> Plan:
@@ -155,7 +154,7 @@ class Steering:
         """For rows just decided: their epoch's oracle, their codes, and the gap that is G = 1."""
         stream = self._stream
         if fit := self._plan and self._plan.fit:
-            fit.oracle.time_limit = stream.oracle.time_limit
+            fit.oracle.oracle.time_limit = stream.oracle.time_limit
             return fit.oracle, self._choices.codes(encoded), fit.n_seen * row_weight(stream.costs)
         return stream.oracle, encoded, max(stream.n_seen, 1) * stream.schedule.unit
 

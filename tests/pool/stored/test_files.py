@@ -229,7 +229,7 @@ def test_very_deep_json_is_refused_or_usable(path, field, depth):
         name = b'"%s":' % field.encode()
         body = path.read_bytes().partition(b"\n")[2].replace(name + b"null", name + deep)
         checksum = hashlib.sha256(body).hexdigest().encode()
-        path.write_bytes(b"iwal-exact checkpoint 7 %s\n%s" % (checksum, body))
+        path.write_bytes(b"iwal-exact checkpoint 8 %s\n%s" % (checksum, body))
     with contextlib.suppress(CheckpointError):
         PoolLearner.load(path, np.arange(9)).save(path)
 
@@ -280,7 +280,7 @@ def test_a_malformed_file_with_a_right_checksum_is_a_checkpoint_error(path):
     for changed in mutations(json.loads(path.read_bytes().partition(b"\n")[2])):
         body = json.dumps(changed).encode()
         checksum = hashlib.sha256(body).hexdigest().encode()
-        path.write_bytes(b"iwal-exact checkpoint 7 %s\n%s" % (checksum, body))
+        path.write_bytes(b"iwal-exact checkpoint 8 %s\n%s" % (checksum, body))
         try:
             PoolLearner.load(path, np.arange(9)).ask(1)
         except CheckpointError:

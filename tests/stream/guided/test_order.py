@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from hypothesis_classes import Grid, Stumps
-from iwal_exact import ActiveLearner, Guided
-from iwal_exact._stream.guided.order import disorder
+from iwal_exact import IWAL, ActiveLearner, Guided
+from iwal_exact._stream.guided.order import disorder, in_runs
 from tests.stream.guided.sources import CLASSES, STUMPS, cut_at, rows
 from tests.streams import ask_and_tell
 
@@ -76,10 +76,72 @@ def test_a_table_that_is_shuffled_for_another_pass_is_refused():
         learner.run(X[again], Y[again])
 
 
-def test_a_verdict_on_a_single_label_says_so():
-    order = np.flatnonzero(Y == "no")
-    result = ActiveLearner(STUMPS, seed=0, tolerance=0.05).run(X[order], Y[order])
-    assert result.reason.endswith("unless they are sorted by label: only one has come")
+@pytest.mark.parametrize("model", [None, cut_at(0.5)], ids=["own", "model"])
+@pytest.mark.parametrize("feed", [ActiveLearner.run, ask_and_tell])
+def test_rows_sorted_by_a_label_that_no_column_shows_get_no_verdict(feed, model):
+    y = np.repeat(CLASSES, 700)  # "no" is perfect on the first half, and no better than chance
+    learner = ActiveLearner(STUMPS, Guided(0.15), seed=0)
+    learner.prove(0.15, model)
+    feed(learner, X[:700], y[:700])
+    assert learner._steering.judge.proof.is_won
+    assert (learner.certified, learner.refuted, learner.proven_tolerance) == (False, False, 1)
+    assert "may be sorted by label" in repr(learner)
+    with pytest.warns(UserWarning, match="they are sorted by label"):
+        feed(learner, X[700:1400], y[700:])
+    learner.run(X[1400:1800], Y[1400:1800])
+    assert (learner.certified, learner.refuted) == (False, False)
+
+
+def test_a_very_rare_label_only_delays_the_verdict():
+    y = np.take(CLASSES, np.arange(6000) % 100 == 0)
+    y[:500] = "no"
+    learner = ActiveLearner(STUMPS, Guided(0.15), seed=0, tolerance=0.15)
+    assert "no verdict while" in learner.run(X[:500], y[:500]).reason
+    learner.run(X[500:], y[500:])
+    assert learner.certified
+
+
+@pytest.mark.parametrize(
+    ("labels", "looks_sorted"),
+    [("0", True), ("0001", True), ("220011", True), ("0010", False), ("0123", False), ("", False)],
+)
+def test_labels_look_sorted_until_one_comes_back(labels, looks_sorted):
+    assert in_runs(np.array(list(labels), int)) == looks_sorted
+
+
+@pytest.mark.parametrize("rule", [Guided(), IWAL()], ids=["guided", "iwal"])
+@pytest.mark.parametrize("model", [None, cut_at(0.5)], ids=["own", "model"])
+def test_a_table_is_refused_in_a_new_order_after_a_partial_pass(rule, model):
+    learner = ActiveLearner(STUMPS, rule, seed=0)
+    learner.run(X[:800], Y[:800])
+    learner.prove(0.1, model)
+    again = np.random.default_rng(0).permutation(6000)
+    with pytest.raises(ValueError, match="streamed already"):
+        learner.run(X[again], Y[again])
+    learner.run(X[800:], Y[800:])
+    assert learner.certified
+
+
+def test_ask_finds_a_second_pass_in_a_new_order_and_prove_starts_afresh():
+    learner = ActiveLearner(STUMPS, seed=0, tolerance=0.1)
+    learner.run(X[:200], Y[:200])
+    again = np.random.default_rng(0).permutation(200)
+    with pytest.warns(UserWarning, match="streamed already"):
+        ask_and_tell(learner, X[again], Y[again])
+    learner.prove(0.1)
+    learner.run(X[200:], Y[200:])
+    assert learner.certified
+
+
+@pytest.mark.parametrize("n_distinct", [50, 500, 6000])
+def test_draws_with_replacement_are_no_second_pass(n_distinct):
+    drawn = np.random.default_rng(n_distinct).integers(n_distinct, size=6000)
+    learner = ActiveLearner(STUMPS, IWAL(), seed=0)
+    learner.run(X[drawn[:1000]], Y[drawn[:1000]])
+    learner.prove(0.05)
+    for piece in np.split(drawn[1000:], 10):
+        learner.run(X[piece], Y[piece])
+    assert learner.certified
 
 
 def test_the_rows_that_taught_a_rule_cannot_prove_it():

@@ -5,6 +5,10 @@ import math
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.compose import make_column_transformer
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks.fooling import planted_threshold
@@ -90,6 +94,40 @@ def test_a_model_may_read_other_columns_and_is_judged_as_it_was():
             learner.tell(decision.k, y[row])
     learner.run(X[260:], y[260:])
     assert (learner.certified, learner.proven_tolerance) == (True, 0)
+
+
+def test_an_absent_key_is_a_missing_cell_for_the_model_too():
+    X, y = rows(300)
+    table = pd.DataFrame({"a": X[:, 0], "b": X[:, 1], "c": np.where(X[:, 2] > 0.5, "up", "down")})
+    table = table.mask(np.random.default_rng(0).random((300, 3)) < [0.1, 0, 0.1])
+    text = make_pipeline(SimpleImputer(strategy="most_frequent"), OneHotEncoder())
+    columns = make_column_transformer((SimpleImputer(), ["a", "b"]), (text, ["c"]))
+    model = make_pipeline(columns, DecisionTreeClassifier(random_state=0)).fit(table, y)
+    learner = ActiveLearner(Stumps(Grid({"a": [0.5], "b": [0.5]}), CLASSES), seed=0)
+    learner.prove(0.05, model)
+    for _, row in table[:25].iterrows():
+        learner.ask(row.dropna().to_dict())
+    learner.run([{"b": 0.25}, {"b": 0.75}], ["no", "yes"])
+    expected = model.predict(pd.concat([table[:25], pd.DataFrame({"b": [0.25, 0.75]})]))
+    assert table[:25].isna().any().tolist() == [True, False, True]
+    assert np.take(CLASSES, learner._stream.record.rows(0, 27).said).tolist() == expected.tolist()
+
+
+def test_there_is_no_forecast_until_the_bets_begin():
+    X, y = rows(4000, noise=0.3)
+    learner = ActiveLearner(STUMPS, seed=0, tolerance=0.01, budget=100)
+    learner.run(X, y)
+    assert not any(epoch.stake for epoch in learner._stream.record.epochs)
+    assert learner.labels_needed is None
+
+
+def test_the_guided_solves_are_counted():
+    X, y = rows(600)
+    learner = ActiveLearner(Trees(STUMPS.grid, CLASSES), Guided(), seed=0)
+    learner.run(X[:300], y[:300])
+    before = learner.solver_counts["stump_scans"]
+    learner.run(X[300:], y[300:])
+    assert learner.solver_counts["stump_scans"] > before > 0
 
 
 def test_another_model_inherits_nothing():

@@ -1,4 +1,4 @@
-"""A proof goes on across kills and restarts. ``python -m`` of this module wrote the fixtures."""
+"""A proof goes on across kills and restarts. ``python -m`` of this module writes a fixture."""
 
 import json
 import pickle
@@ -7,10 +7,11 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression
 
-from hypothesis_classes import Candidates
+from hypothesis_classes import Candidates, Grid, Stumps
 from iwal_exact import ActiveLearner, CheckpointError, Guided
 from iwal_exact._stream.guided import betting
 from tests.fixtures import FIXTURES
@@ -93,6 +94,35 @@ def test_the_callers_own_code_is_asked_for_again(tmp_path):
     assert standing(loaded) == standing(learner)
 
 
+def test_a_model_that_reads_other_columns_is_known_by_its_fingerprint(tmp_path):
+    path = tmp_path / "job"
+    table = pd.DataFrame(X, columns=["a", "b", "c"])
+    model, other = (LogisticRegression().fit(table[:n], Y[:n]) for n in (100, 10))
+    learner = ActiveLearner(Stumps(Grid({"b": [0.5]}), CLASSES), Guided(0.15), seed=0)
+    learner.prove(0.02, model)
+    learner.run(table[100:400], Y[100:400])
+    learner.save(path)
+    with pytest.raises(CheckpointError, match="model is not"):
+        ActiveLearner.load(path, model=other)
+    loaded = ActiveLearner.load(path, model=pickle.loads(pickle.dumps(model)))
+    loaded.prove(0.02, model)
+    for each in learner, loaded:
+        each.run(table[400:600], Y[400:600])
+    assert standing(loaded) == standing(learner)
+    ActiveLearner.load(path, model=other, verify=False).save(path, overwrite=True)
+    assert ActiveLearner.load(path)._stream.record.aim != learner._stream.record.aim
+
+
+def test_a_proof_after_another_rule_has_the_same_guide_before_and_after_a_restart():
+    learner = ActiveLearner(STUMPS, seed=0)
+    learner.run(X[:300], Y[:300])
+    learner.prove(0.03)
+    restarted = pickle.loads(pickle.dumps(learner))
+    for each in learner, restarted:
+        each.run(X[300:700], Y[300:700])
+    assert standing(restarted) == standing(learner)
+
+
 def test_a_listed_model_and_a_late_start_are_journalled(tmp_path):
     votes = np.column_stack([cut_at(t)(X) for t in (0.5, 0.8, 0.3)])
     learner = ActiveLearner(Candidates(3, CLASSES), seed=0)
@@ -168,13 +198,18 @@ def test_a_half_proven_stream_of_format_7_opens_whole(name, tmp_path):
         assert learner.certified
 
 
+def test_a_stream_of_format_8_opens_whole():
+    learner = ActiveLearner.load(FIXTURES / "format-8-stream.iwal", model=cut_at(0.5))
+    assert facts(learner) == json.loads((FIXTURES / "format-8-stream.json").read_text())
+    assert len(learner._stream.record.aim.fingerprint) == 64
+    learner.tell_many({k: Y[k - 1] for k in learner.pending})
+    learner.run(X[learner.n_seen :], Y[learner.n_seen :])
+    assert learner.certified
+
+
 if __name__ == "__main__":
-    for name, model in {"own": None, "model": STUMPS.minimize(X, Y).hypothesis}.items():
-        path = Path(sys.argv[1], f"format-7-{name}.iwal")
-        learner = new_learner(model, 0.02)
-        go_on(learner, 330)
-        learner.save(path, journal=True)
-        go_on(learner, 360)
-        path.with_suffix(".pickle").write_bytes(pickle.dumps(learner, protocol=4))
-        path.with_suffix(".json").write_text(json.dumps(facts(learner)))
-        path.with_name(f".{path.name}.lock").unlink()
+    path = Path(sys.argv[1], "format-8-stream.iwal")
+    learner = new_learner(cut_at(0.5), 0.02)
+    go_on(learner, 330)
+    learner.save(path)
+    path.with_suffix(".json").write_text(json.dumps(facts(learner)))
