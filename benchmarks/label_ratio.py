@@ -1,110 +1,220 @@
-"""The label ratio: how many times more random labels reach the same excess error.
+"""The label ratio: how many times as many random labels reach the same excess error.
 
-A learner's *excess* is its error on the table's rows less the best member's. The mean over seeds
-is taken at budgets that grow by √2, and interpolated on log axes to the labels from which it stays
-under 0.5 points, and under 0.2. The ratio is random labelling's count over the learner's, as a
-geometric mean over both tolerances.
+python -m benchmarks.label_ratio pool|stream|rules [--seeds 16] [TABLE ...]
+
+A learner's excess is its error on the table's rows less the best hypothesis's. Its mean over seeds
+is taken at points that grow by √2, and interpolated to the labels from which it stays under 0.5
+points, and under 0.2. The ratio is random labelling's count over the learner's, as a geometric mean
+over both tolerances. No count is taken as less than 25.
+
+pool    The table is the pool. A curve that is not there by 1,600 labels is charged the table.
+stream  Rows are drawn from the table with replacement, and learners ask about 4% of them. A curve
+        that never gets there is charged as much as random labelling.
+rules   The table is streamed once, with no budget. It also prints the share of rows labelled.
 """
 
+import argparse
 import functools
-from dataclasses import dataclass
+import math
 
 import numpy as np
 import pandas as pd
+from skactiveml.base import SkactivemlClassifier
+from skactiveml.pool import UncertaintySampling
+from skactiveml.stream import VariableUncertainty
+from skactiveml.stream.budgetmanager import BalancedIncrementalQuantileFilter
 
-from examples.tables import load_table
-from hypothesis_classes import Grid, HypothesisClass, Trees
+from benchmarks.tasks import TOLERANCES, geometric_mean, labels_needed, ladder, ratio, task
+from examples.tables import CONTINUOUS
+from iwal_exact import IWAL, ActiveCover, Guided, OracularCAL, Paced, PoolLearner
+from iwal_exact._guides.experts import Known
+from iwal_exact._guides.tally import integer_gains, oracle_on
+from iwal_exact.experiments import Learner, Table, run_experiment
 
-TOLERANCES = 0.005, 0.002
-MOST_ROWS = 10_000
-
-
-def ladder(first: float, last: int) -> list[int]:
-    """Budgets from `first` that grow by √2 and end at `last`."""
-    steps = [round(first * 2 ** (step / 2)) for step in range(60)]
-    return [budget for budget in steps if budget < last] + [last]
-
-
-BUDGETS = ladder(25, 1600)
-
-
-def geometric_mean(values) -> float:
-    return float(np.exp(np.mean(np.log(list(values)))))
+RATE = Guided().rate
+FEWEST_LABELS = 25
+MOST_LABELS = 1600
+RANDOM_SEEDS = 80
+RULES = [*map(IWAL, (1, 0.1, 0.01, 0.001)), OracularCAL(0.3), ActiveCover(0.3)]
 
 
-def labels_needed(budgets, excess, tolerance: float, n_rows: int) -> float:
-    """The labels from which the mean `excess` stays under the tolerance.
+class Source(Table):
+    """Some of a task's rows as the stream, and all of them as the test rows.
 
-    A curve that never gets there is charged the whole table, at which any excess is 0.
+    With `positions`, a row is given as its position in the table and its position in the stream.
     """
-    budgets, excess = np.asarray(budgets, float), np.maximum(excess, 1e-6)
-    above = np.flatnonzero(excess >= tolerance)
-    if not len(above):
-        return float(budgets[0])
-    last = above[-1]
-    if last == len(budgets) - 1:
-        return float(n_rows)
-    share = np.log(excess[last] / tolerance) / np.log(excess[last] / excess[last + 1])
-    return float(budgets[last] * (budgets[last + 1] / budgets[last]) ** share)
+
+    def __init__(self, job, rows, positions=False):
+        super().__init__(job.X, job.y)
+        self.stream_rows = len(rows)
+        self.rows = rows
+        self.positions = positions
+
+    def split(self, _seed):
+        X, X_test = self.X.iloc[self.rows], self.X
+        if self.positions:
+            X, X_test = (np.c_[each, : len(each)] for each in (self.rows, range(len(self.y))))
+        return X, self.y[self.rows], X_test, self.y
 
 
-@dataclass
-class Task:
-    """A shuffled table, a class on it, and the rows of the table that were left over."""
+def guide_as_classifier(job, stream, seed, is_pool):
+    """Our guide as a classifier of scikit-activeml, which reads a `Source`'s positions.
 
-    name: str
-    H: HypothesisClass
-    X: pd.DataFrame
-    y: np.ndarray
-    X_test: pd.DataFrame
-    y_test: np.ndarray
+    Its probabilities are the guide's. It predicts with the exact tree on all the rows seen, in
+    which the guide fills in the missing labels. So a peer differs from us in its queries alone.
+    """
+    own = PoolLearner(job.H, job.X, seed=seed)._job
+    encoded, _ = job.encoded
+    one_hot = np.eye(len(job.H.classes))
 
-    @functools.cached_property
-    def encoded(self) -> tuple[np.ndarray, np.ndarray]:
-        return self.H.encode(self.X), self.H.labels.encode(self.y)
+    @functools.cache
+    def guidance(told):
+        rows, labels = np.array(told).T
+        known = Known(rows, labels, np.ones(len(rows)))
+        return own.guide(own.table.distinct, known, 10**6 * seed + len(rows))
 
-    @functools.cached_property
-    def best_error(self) -> float:
-        return float(self.H.minimize(self.X, self.y).loss) / len(self.y)
+    class Guide(SkactivemlClassifier):
+        def fit(self, X, y, sample_weight=None):
+            rows, places = X[~np.isnan(y)].astype(int).T
+            self.told_ = dict(zip(rows.tolist(), y[~np.isnan(y)].astype(int).tolist(), strict=True))
+            # The first rows alone are a random baseline of the experiment, which has no guide.
+            self.is_guided_ = len(places) <= places.max()
+            self.seen_ = stream if is_pool and self.is_guided_ else stream[: places.max() + 1]
+            return self
 
-    @property
-    def budgets(self) -> list[int]:
-        return [budget for budget in BUDGETS if budget <= len(self.y)]
+        def predict_proba(self, X):
+            shares = guidance(tuple(self.told_.items())).probabilities
+            return shares[X[:, 0].astype(int)].astype(float)
 
-    def excess(self, hypothesis) -> float:
-        rows, labels = self.encoded
-        return float(np.mean(hypothesis.predict_encoded(rows) != labels)) - self.best_error
+        def predict(self, X):
+            filled = np.zeros((len(encoded), len(one_hot)))
+            if self.is_guided_:
+                found = guidance(tuple(self.told_.items()))
+                filled[:] = one_hot[found.probabilities.argmax(1)] if is_pool else found.soft_labels
+            filled[list(self.told_)] = one_hot[list(self.told_.values())]
+            counts = np.bincount(self.seen_, minlength=len(encoded))[:, None]
+            best = oracle_on(job.H, encoded, integer_gains(counts * filled, own.costs)).best()
+            return best.hypothesis.predict_encoded(encoded)[X[:, 0].astype(int)]
 
-    def order(self, seed: int) -> np.ndarray:
-        """A seed's order of the rows, independent of the coins of a learner with that seed."""
-        return np.random.default_rng([seed, 1]).permutation(len(self.y))
-
-    def random_hypotheses(self, seed: int, budgets):
-        """The minimiser on that many random labels, for each budget."""
-        rows, labels = self.encoded
-        for budget in budgets:
-            part, oracle = self.order(seed)[:budget], self.H.oracle()
-            oracle.add_many(rows[part], labels[part], np.ones(len(part), np.int64))
-            yield oracle.best().hypothesis
-
-    def needed(self, budgets, excess) -> list[float]:
-        """The labels needed for each tolerance, from the mean excess at each budget."""
-        return [labels_needed(budgets, excess, each, len(self.y)) for each in TOLERANCES]
-
-    def random_needed(self, seeds: int = 80) -> list[float]:
-        budgets = ladder(25, len(self.y))
-        curves = [list(map(self.excess, self.random_hypotheses(s, budgets))) for s in range(seeds)]
-        return self.needed(budgets, np.mean(curves, axis=0))
+    return Guide()
 
 
-def ratio(random_needed, needed) -> float:
-    return geometric_mean(np.divide(random_needed, needed))
+def peer(job, stream, seed, budget=None):
+    """The least sure rows by scikit-activeml: of a pool if there is a budget, else of a stream.
+
+    The guide is fitted again as often as ours, when the labels have grown by a fifth.
+    """
+    is_pool = budget is not None
+    if is_pool:
+        strategy = UncertaintySampling("margin_sampling")
+    else:  # below a running quantile of confidence
+        manager = BalancedIncrementalQuantileFilter(budget=RATE)
+        strategy = VariableUncertainty(budget_manager=manager, budget=RATE)
+    return Learner(
+        strategy=strategy,
+        model=guide_as_classifier(job, stream, seed, is_pool),
+        budget=budget,
+        batch_size=lambda n: round(max(n // 5, 6) / (1 if is_pool else RATE)),
+        warm_up=6,
+    )
 
 
-def task(name: str, kind=Trees, bins: int = 16, binning: str = "balanced", **arguments) -> Task:
-    """At most 10,000 shuffled rows of a public table; by default with depth-2 trees."""
-    X, y = load_table(name)
-    pool, rest = np.split(np.random.default_rng(0).permutation(len(y)), [MOST_ROWS])
-    rows = X.iloc[pool].reset_index(drop=True)
-    H = kind(Grid.from_data(rows, bins, binning=binning), np.unique(y), **arguments)
-    return Task(name, H, rows, y[pool], X.iloc[rest], y[rest])
+def curve(job, learner, stream, seed, points, sampling="active"):
+    """One run's labels and excess error at each point."""
+    source = Source(job, stream, positions=learner.strategy is not None)
+    results = run_experiment(learner, source, seeds=[seed], points=points, progress=False)
+    return results[results.sampling == sampling][["labels", "error"]].to_numpy() - [
+        0,
+        job.best_error,
+    ]
+
+
+def needed(curves, charged):
+    """The labels for each tolerance, from the mean of some seeds' curves."""
+    labels, excess = np.mean(list(curves), axis=0).T
+    labels = labels.clip(FEWEST_LABELS)
+    return [labels_needed(labels, excess, *each) for each in zip(TOLERANCES, charged, strict=True)]
+
+
+def random_needed(job, stream_of):
+    n_rows = len(stream_of(0))
+    learner, points = Learner(job.H, budget=0), ladder(FEWEST_LABELS, n_rows)
+    runs = (
+        curve(job, learner, stream_of(s), s, points, "passive_all") for s in range(RANDOM_SEEDS)
+    )
+    return needed(runs, [n_rows] * 2)
+
+
+def pool(job, seeds):
+    n_rows = len(job.y)
+    budget = min(MOST_LABELS, n_rows)
+    points = [math.ceil(n * n_rows / budget) for n in ladder(FEWEST_LABELS, budget)]
+    learners = {
+        "pool": lambda _seed: Learner(job.H, budget=budget, pool=True),
+        "margin": lambda seed: peer(job, job.order(seed), seed, budget),
+    }
+    random = random_needed(job, job.order)
+    yield "random labels", geometric_mean(random)
+    for name, learner in learners.items():
+        runs = (curve(job, learner(seed), job.order(seed), seed, points) for seed in seeds)
+        yield name, ratio(random, needed(runs, [n_rows] * 2))
+
+
+def stream(job, seeds):
+    random = random_needed(job, functools.partial(job.draws, count=25_600))
+    yield "random labels", geometric_mean(random)
+
+    # Past a third of the random labels, a curve would have a ratio under 3.
+    most = int(np.clip(max(random) / 3, 400, MOST_LABELS))
+    points = [round(n / RATE) for n in ladder(FEWEST_LABELS / 2, most)]
+    learners = {
+        "Guided": lambda _rows, _seed: Learner(job.H, Guided()),
+        "least sure": functools.partial(peer, job),
+    }
+    streams = {seed: job.draws(seed, points[-1]) for seed in seeds}
+    for name, learner in learners.items():
+        runs = (curve(job, learner(rows, s), rows, s, points) for s, rows in streams.items())
+        yield name, ratio(random, needed(runs, np.maximum(random, most)))
+
+    def paced(seed):
+        """It aims at its budget, so each budget is a run of its own."""
+        for budget in ladder(FEWEST_LABELS, most):
+            rows = job.draws(seed, round(budget / RATE))
+            yield curve(job, Learner(job.H, Paced(budget, len(rows)), budget), rows, seed, 1)[0]
+
+    most = int(np.clip(max(random), 400, 6400))
+    runs = (list(paced(seed)) for seed in seeds)
+    yield "Paced", ratio(random, needed(runs, np.maximum(random, most)))
+
+
+def rules(job, seeds):
+    n_rows = len(job.y)
+    points = ladder(FEWEST_LABELS, n_rows)
+    random = random_needed(job, job.order)
+    for rule in RULES:
+        runs = [curve(job, Learner(job.H, rule), job.order(seed), seed, points) for seed in seeds]
+        name = f"{type(rule).__name__}({rule.c0})"
+        yield name, ratio(random, needed(runs, [n_rows] * 2))
+        yield f"{name}, % labelled", 100 * np.mean(runs, axis=0)[-1, 0] / n_rows
+
+
+def main():
+    parts = {part.__name__: part for part in (pool, stream, rules)}
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("part", choices=parts)
+    parser.add_argument("tables", nargs="*", default=list(CONTINUOUS))
+    parser.add_argument("--seeds", type=int, default=16)
+    args = parser.parse_intermixed_args()
+    found = {}
+    for name in args.tables:
+        found[name] = pd.Series(dict(parts[args.part](task(name), range(args.seeds))))
+        print(name, found[name].round(2).to_dict(), flush=True)
+    table = pd.DataFrame(found)
+    table["geometric mean"] = table.apply(geometric_mean, axis=1)
+    print(table.round(2).to_string())
+
+
+if __name__ == "__main__":
+    main()

@@ -36,11 +36,6 @@ def published(name: str) -> Pool:
         return stored["votes"], stored["labels"]
 
 
-def few_models() -> Pool:
-    votes, y = published("adult")
-    return votes[:, :5], y
-
-
 def near_duplicates() -> Pool:
     """Ten models; a middling one also has 90 copies that each differ on 1% of the rows."""
     votes, y = published("pendigits")
@@ -63,10 +58,9 @@ def free_text(n_rows: int = 6000, n_models: int = 30) -> Pool:
 
 POOLS: dict[str, Callable[[], Pool]] = {
     **{name: partial(published, name) for name in PUBLISHED},
-    "5 models": few_models,
     "near duplicates": near_duplicates,
     "free text": free_text,
-    "occupancy": partial(fitted_trees, "occupancy", 40),
+    "eeg": partial(fitted_trees, "eeg", 100),
     "2,000 models": partial(fitted_trees, "htru2", 2000),
 }
 
