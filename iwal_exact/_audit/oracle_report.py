@@ -93,8 +93,9 @@ class AuditReport(Report):
         ``"oracle"`` and ``"exact"`` it has the ``labels`` asked for in the first three quarters of
         the table (``rows``), the ``error`` or mean cost on the last quarter (``test_rows``), the
         ``random_error`` of the same learner on as many random labels, the sum of its weights over
-        the rows (``weight_share``), the ``largest_weight``, and ``supports_unbiased_estimates`` as
-        in a `LogReport`. It is one seed's run, so a small difference may be chance.
+        the rows (``weight_share``), their ``effective_size`` (Σw)² / Σw², and
+        ``supports_unbiased_estimates`` as in a `LogReport`. It is one seed's run, so a small
+        difference may be chance.
     """
 
     _COLUMNS = (

@@ -76,7 +76,7 @@ def outcome_of(
         "error": test_error(active),
         "random_error": test_error(passive),
         "weight_share": float(weights.sum() / n_rows),
-        "largest_weight": float(weights.max(initial=0)),
+        "effective_size": float(weights.sum() ** 2 / (weights @ weights or 1)),
         "supports_unbiased_estimates": sums_to_rows(weights, n_rows),
     }
 
@@ -91,8 +91,8 @@ def describe(outcome: dict[str, Fields], noun: str) -> str:
             f"test {noun}": f"{each['error']:.4f}",
             "with as many random labels": f"{each['random_error']:.4f}",
             "sum of weights / rows": f"{each['weight_share']:.2f}",
-            "largest weight": f"{each['largest_weight']:,.0f}",
-            "weights support estimates": "yes" if each["supports_unbiased_estimates"] else "no",
+            "effective sample size": f"{each['effective_size']:,.0f}",
+            "supports unbiased estimates": "yes" if each["supports_unbiased_estimates"] else "no",
         }
         for name, each in outcome.items()
     }

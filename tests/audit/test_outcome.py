@@ -34,7 +34,8 @@ def test_an_oracle_outside_is_run_beside_the_exact_learner():
         assert (found["rows"], found["test_rows"], found["labels"]) == (60, 20, learner.n_labels)
         assert found["error"] == np.mean(learner.predict(X[60:]) != Y[60:])
         assert found["weight_share"] == learner.sample.weight.sum() / 60
-        assert found["largest_weight"] == learner.sample.weight.max()
+        shares = learner.sample.weight / learner.sample.weight.sum()
+        assert found["effective_size"] == pytest.approx(1 / sum(shares**2))
         assert found["supports_unbiased_estimates"]
     assert "with as many random labels" in str(report)
     assert json.loads(report.to_json())["summary"]["outcome"] == report.outcome

@@ -49,9 +49,7 @@ def test_links_lead_somewhere(page):
 
 def test_every_page_and_figure_is_linked():
     linked = {target for page in PAGES for target, _ in links(page) if target != page}
-    files = {
-        file for suffix in ("md", "png", "svg") for file in (ROOT / "docs").rglob(f"*.{suffix}")
-    }
+    files = set((ROOT / "docs").rglob("[!.]*.*"))
     assert files - linked == set()
 
 
@@ -63,7 +61,7 @@ def test_docstring_examples():
 
 
 def test_the_reference_lists_every_public_name():
-    listed = set(re.findall(r"`(\w+)`", (ROOT / "docs" / "reference.md").read_text("utf-8")))
+    listed = set(re.findall(r"`(\w+)`", (ROOT / "docs/reference/api.md").read_text("utf-8")))
     public = ["hypothesis_classes", "iwal_exact", *(m for m in MODULES if "._" not in m)]
     names = {name for module in public for name in importlib.import_module(module).__all__}
     learners = iwal_exact.ActiveLearner, iwal_exact.PoolLearner
