@@ -7,9 +7,11 @@ is taken at points that grow by √2, and interpolated to the labels from which 
 points, and under 0.2. The ratio is random labelling's count over the learner's, as a geometric mean
 over both tolerances. No count is taken as less than 25.
 
-pool    The table is the pool. A curve that is not there by 1,600 labels is charged the table.
-stream  Rows are drawn from the table with replacement, and learners ask about 4% of them. A curve
-        that never gets there is charged as much as random labelling.
+pool    The table is the pool. The budget is 1,600 labels, or what random labelling needs if that
+        is more. A curve that is not there by then is charged the whole table.
+stream  Rows are drawn from the table with replacement, and learners ask about 4% of them. Guided
+        curves run to a third of what random labelling needs, but from 400 to 1,600 labels. A curve
+        that is not there by then is charged as much as random labelling, or its own length if more.
 rules   The table is streamed once, with no budget. It also prints the share of rows labelled.
 """
 
@@ -147,14 +149,15 @@ def random_needed(job, stream_of):
 
 def pool(job, seeds):
     n_rows = len(job.y)
-    budget = min(MOST_LABELS, n_rows)
+    random = random_needed(job, job.order)
+    yield "random labels", geometric_mean(random)
+
+    budget = min(max(MOST_LABELS, int(max(random))), n_rows)
     points = [math.ceil(n * n_rows / budget) for n in ladder(FEWEST_LABELS, budget)]
     learners = {
         "pool": lambda _seed: Learner(job.H, budget=budget, pool=True),
         "margin": lambda seed: peer(job, job.order(seed), seed, budget),
     }
-    random = random_needed(job, job.order)
-    yield "random labels", geometric_mean(random)
     for name, learner in learners.items():
         runs = (curve(job, learner(seed), job.order(seed), seed, points) for seed in seeds)
         yield name, ratio(random, needed(runs, [n_rows] * 2))
