@@ -22,7 +22,11 @@ def python_blocks(page):
 
 
 def run_page(page, folder):
-    """Run the blocks as one script; each must print what its ``# prints:`` comments say."""
+    """Run the blocks as one script; each must print what its ``# prints:`` comments say.
+
+    A block marked ``output`` must be all that one of them printed.
+    """
+    outputs = []
     script = ModuleType("__main__")
     with pytest.MonkeyPatch.context() as patch:
         patch.setitem(sys.modules, "__main__", script)  # so that the page's own classes pickle
@@ -34,3 +38,6 @@ def run_page(page, folder):
             printed = output.getvalue()
             for promised in re.findall(r"# prints: (.*)", block):
                 assert promised in printed, f"{page.name} promises {promised!r}, not {printed!r}"
+            outputs.append(printed)
+    for shown in re.findall(r"^```output\n(.*?)^```", page.read_text("utf-8"), re.M | re.S):
+        assert shown in outputs, f"{page.name} shows {shown!r}, which nothing printed"

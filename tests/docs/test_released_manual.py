@@ -33,3 +33,6 @@ def test_a_broken_promise_fails(tmp_path):
     assert not runs_elsewhere(page)
     with pytest.raises(AssertionError, match="promises '3'"):
         run_page(page, tmp_path)
+    page.write_text("```python\nprint(1 + 1)\n```\n```output\n3\n```\n")
+    with pytest.raises(AssertionError, match="nothing printed"):
+        run_page(page, tmp_path)
