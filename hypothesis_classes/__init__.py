@@ -5,6 +5,7 @@ from ._core.base import GridClass, HypothesisClass, Solution
 from ._core.hypothesis import GridHypothesis, Hypothesis
 from ._core.oracle import Optimum, Oracle, UnprovenError
 from ._data.grid import Grid
+from ._function.solver_class import SolverClass
 from ._linear import Halfspaces
 from ._listed.candidates import Candidates
 from ._listed.enumerated import Enumerated
@@ -33,6 +34,7 @@ __all__ = [
     "RuleLists",
     "Scorecards",
     "Solution",
+    "SolverClass",
     "Stumps",
     "Thresholds",
     "Trees",

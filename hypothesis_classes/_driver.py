@@ -21,6 +21,17 @@ from ._core.sql import (
     SqlTable as SqlTable,
     namesakes as namesakes,
 )
+from ._engine.sample import RawSample as RawSample, Weighted as Weighted
+from ._function.calls import (
+    Forbid as Forbid,
+    OracleFunction as OracleFunction,
+    _forbid_by_name as _forbid_by_name,
+    checked_function as checked_function,
+    model_in as model_in,
+    predicted as predicted,
+    row_at as row_at,
+    snapshot as snapshot,
+)
 from ._listed.answers import ANOTHER_ANSWER as ANOTHER_ANSWER
 from ._listed.base import Listed as Listed
 from ._listed.oracle import ListOracle as ListOracle

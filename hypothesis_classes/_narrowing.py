@@ -16,6 +16,8 @@ from ._core.hypothesis import GridHypothesis
 from ._core.oracle import Oracle
 from ._data.columns import CategoryColumn, Column, OrderedColumn
 from ._data.grid import Grid
+from ._function.oracle import FunctionOracle
+from ._listed.candidates import Candidates
 from ._subsets.base import SubsetClass
 from ._support.types import Codes, FloatArray, IntArray
 from ._trees.choice import starts_sorted
@@ -30,6 +32,7 @@ _LEAST_CUT = 1.5  # a class with no more than so many times those tests stays wh
 # Shares of the rows between a member's threshold and a neighbour, and the worth of that neighbour.
 _NEIGHBOURS = {1 / 32: 1.0, 1 / 128: 0.2, 1 / 8: 0.2, 1 / 16: 0.1, 1 / 64: 0.1, 1 / 512: 0.1}
 _HALVINGS = 10
+_PROBED_ROWS = 8  # at which a caller's solver is asked for the challenger
 
 
 class Subclass:
@@ -66,6 +69,24 @@ class Subclass:
         for target, (source, places) in zip(encoded.T, self._codes, strict=True):
             target[:] = places[rows[:, source]]
         return encoded
+
+
+class KnownRivals:
+    """Some hypotheses that a caller's solver has returned, as a list `H`.
+
+    Each exact gap would cost a solve. The list ends with a rule that differs from the minimiser
+    everywhere, since a row with no known challenger must not look as if it had none at all.
+    """
+
+    def __init__(self, whole: HypothesisClass, oracle: FunctionOracle, rows: Codes) -> None:
+        self._rivals = oracle.rivals(rows[:: len(rows) // _PROBED_ROWS + 1])
+        self.H = Candidates(len(self._rivals) + 1, whole.classes)
+
+    def encode(self, rows: Codes) -> Codes:
+        """What each of them predicts on rows that the whole class has encoded."""
+        columns = [each.hypothesis.predict_encoded(rows) for each in self._rivals]
+        contrary = (columns[0] + 1) % len(self.H.classes)
+        return np.column_stack([*columns, contrary])
 
 
 def _depth(H: object) -> int:
@@ -108,11 +129,13 @@ def _best(worth: FloatArray, count: int) -> IntArray:
     return np.sort(np.argsort(-worth, kind="stable")[:count])
 
 
-def subclass_around(H: Any, oracle: Oracle, rows: Codes) -> Subclass | None:
+def subclass_around(H: Any, oracle: Oracle, rows: Codes) -> Subclass | KnownRivals | None:
     """A subclass with the minimiser's tests, their neighbours, and others that split `rows` evenly.
 
     None if the gaps of the whole class are cheap, or if it has no such subclass.
     """
+    if isinstance(oracle, FunctionOracle):
+        return KnownRivals(H, oracle, rows)
     depth = _depth(H)
     if depth < 2:
         return None

@@ -130,6 +130,9 @@ class Oracle(ABC):
     def _count_in(self, unit: Fraction) -> None:  # noqa: B027
         """Learn what an integer weight of 1 stands for. Only an inexact oracle needs to."""
 
+    def _foresee(self, rows: AnyArray, highs: Iterator[int]) -> None:  # noqa: B027
+        """Learn the `row` and `high` of the next calls of `gap`. That may only save work."""
+
     def counts(self) -> dict[str, int]:
         """Counters of the work done and avoided, for oracles that keep any."""
         return {}

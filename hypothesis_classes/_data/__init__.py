@@ -41,6 +41,7 @@ from .matching import (
     keeps_long_numbers as keeps_long_numbers,
     spelling as spelling,
 )
+from .raw import TableArray as TableArray, as_given as as_given, stack_cells as stack_cells
 from .rows import Layout as Layout, Names as Names, Rows as Rows
 from .values import UnstorableError as UnstorableError, ValueCodec as ValueCodec
 from .weights import (

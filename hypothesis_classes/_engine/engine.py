@@ -16,7 +16,7 @@ from .._core.oracle import NO_CHALLENGER, Optimum, Oracle, UnprovenError
 from .._support.checks import too_slow
 from .._support.types import AnyArray, Codes, IntArray
 from .question import Deadline, Forbidden, Found, Question, Solver
-from .sample import MergedSample
+from .sample import Sample
 from .witnesses import Witness, Witnesses, allowed
 
 # For a solve that looks hopeless, since an easy sample may end it early.
@@ -51,7 +51,7 @@ class Engine(Oracle):
 
     def __init__(
         self,
-        sample: MergedSample,
+        sample: Sample,
         solver: Solver,
         most_witnesses: int,
         constants: Sequence[Hypothesis],
@@ -114,18 +114,21 @@ class Engine(Oracle):
         self._avoided += 1
         return minimiser.found
 
+    def _key(self, forbidden: Forbidden | None) -> _Key:
+        return forbidden and (self._sample.key(forbidden.row), forbidden.label)
+
     def _fact(self, forbidden: Forbidden | None) -> _Fact:
-        return self._facts.get(_key(forbidden), _Fact())
+        return self._facts.get(self._key(forbidden), _Fact())
 
     def _note(self, forbidden: Forbidden | None, **proved: Any) -> None:
-        key = _key(forbidden)
+        key = self._key(forbidden)
         facts = self._facts
         facts[key] = facts.pop(key, _Fact())._replace(**proved)
         if len(facts) > _MOST_FACTS:
             facts.popitem(last=False)
 
     def _forced_loss(self, forbidden: Forbidden | None) -> int:
-        key = _key(forbidden)
+        key = self._key(forbidden)
         return 0 if key is None else self._sample.weight_of(*key)
 
     def _lower(self, forbidden: Forbidden | None) -> int:
@@ -199,7 +202,7 @@ class Engine(Oracle):
             fault = "predicts the label that the solver had to avoid"
         else:
             return
-        raise RuntimeError(f"`predicts` and `decode` disagree: {found.hypothesis!r} {fault}")
+        raise RuntimeError(f"{self._solver.fault}: {found.hypothesis!r} {fault}")
 
     def _satisfiable(self, forbidden: Forbidden) -> bool:
         known = bool(self._constants) or self._fact(forbidden).satisfiable
@@ -212,7 +215,3 @@ def _some(found: Found | None) -> Found:
     if found is None:
         raise ValueError("the class has no member: the constraints in `variables` conflict")
     return found
-
-
-def _key(forbidden: Forbidden | None) -> _Key:
-    return None if forbidden is None else (forbidden.row.tobytes(), forbidden.label)

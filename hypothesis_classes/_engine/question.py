@@ -80,13 +80,13 @@ class Deadline:
 class Solver(ABC):
     """Answers questions about the sample that it was opened on.
 
-    `solves` counts its searches of the whole class.
+    `solves` counts its searches of the whole class. `fault` starts the error for a wrong answer.
     """
 
     solves = 0
+    fault = "`predicts` and `decode` disagree"
 
-    @abstractmethod
-    def prepare(self) -> None:
+    def prepare(self) -> None:  # noqa: B027
         """Import and compile, on which no time limit is to be spent."""
 
     @abstractmethod

@@ -1,8 +1,14 @@
-"""A weighted sample in which identical rows are one row."""
+"""The weighted samples that an engine keeps: of a grid's codes, or of raw cells."""
+
+import pickle
+from collections.abc import Sequence
+from copy import copy
+from typing import NamedTuple
 
 import numpy as np
 
 from .._core.hypothesis import Hypothesis
+from .._data.raw import stack_cells
 from .._support.checks import require_memory
 from .._support.types import AnyArray, Codes, IntArray
 from .kernel_state import with_room
@@ -74,6 +80,8 @@ class MergedSample:
         self.total += weight
         self.unavoidable_loss += weight - gained
 
+    key = staticmethod(np.ndarray.tobytes)  # what tells one row from another
+
     def weight_of(self, row: bytes, label: int) -> int:
         """The weight of one label on the row with these bytes."""
         position = self._positions.get(row)
@@ -89,3 +97,62 @@ class MergedSample:
             return earlier + int(weights[wrong].sum())
         predicted = np.asarray(hypothesis.predict_encoded(self.rows), np.intp)
         return self.total - int(self.weights[np.arange(len(predicted)), predicted].sum())
+
+
+class Weighted(NamedTuple):
+    """Encoded rows, label indices and integer weights."""
+
+    rows: AnyArray
+    labels: AnyArray
+    weights: IntArray
+
+
+def joined(parts: Sequence[Weighted]) -> Weighted:
+    """The rows of one or more parts, in order."""
+    rows, *others = zip(*parts, strict=True)
+    return Weighted(stack_cells(rows), *map(np.concatenate, others))
+
+
+class RawSample:
+    """Rows of any cells, in the order they came. Its `age` is their number."""
+
+    age = unavoidable_loss = 0
+
+    def __init__(self) -> None:
+        self.parts: list[Weighted] = []  # joined only when they are read
+
+    def add(self, rows: AnyArray, labels: AnyArray, weights: IntArray) -> None:
+        """Add labelled rows."""
+        if len(rows):
+            self.parts.append(Weighted(*map(copy, (rows, labels, weights))))
+            self.age += len(rows)
+
+    def since(self, start: int) -> Weighted:
+        """The sample from that row on. The parts before it are not touched."""
+        parts = self.parts
+        first = len(parts) - 1
+        offset = self.age - len(parts[first].rows)
+        while offset > start:
+            first -= 1
+            offset -= len(parts[first].rows)
+        if parts[first + 1 :]:
+            parts[first:] = [joined(parts[first:])]
+        return Weighted(*(part[start - offset :] for part in parts[first]))
+
+    def key(self, row: AnyArray) -> bytes:
+        """What tells one row from another. The bytes of an array of objects are only addresses."""
+        return pickle.dumps(row.tolist())
+
+    def weight_of(self, _row: bytes, _label: int) -> int:
+        """A bound from below on the weight of one label on a row, which is all an engine needs."""
+        return 0
+
+    def loss(self, hypothesis: Hypothesis, earlier: int = 0, age: int = 0) -> int:
+        """The exact loss of a hypothesis, given that it was `earlier` at that age."""
+        if age == self.age:
+            return earlier
+        rows, labels, weights = self.since(age)
+        return earlier + int(weights[hypothesis.predict_encoded(rows) != labels].sum())
+
+
+Sample = MergedSample | RawSample

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from .._core.hypothesis import Hypothesis
 from .question import Forbidden, Found
-from .sample import MergedSample
+from .sample import Sample
 
 
 class Witness(NamedTuple):
@@ -13,7 +13,7 @@ class Witness(NamedTuple):
     found: Found
     age: int
 
-    def caught_up(self, sample: MergedSample) -> Found:
+    def caught_up(self, sample: Sample) -> Found:
         """The member with its present loss."""
         found, age = self
         if age == sample.age:
@@ -29,7 +29,7 @@ def allowed(found: Found, forbidden: Forbidden | None) -> bool:
 class Witnesses:
     """At most `capacity` members; the one that has been of no use for longest leaves first."""
 
-    def __init__(self, sample: MergedSample, capacity: int) -> None:
+    def __init__(self, sample: Sample, capacity: int) -> None:
         self._sample = sample
         self._capacity = capacity
         self._members: dict[Hypothesis, Witness] = {}  # an OrderedDict would hash each to list them
@@ -40,6 +40,12 @@ class Witnesses:
         members[found.hypothesis] = Witness(found, self._sample.age)
         if len(members) > self._capacity:
             del members[next(iter(members))]
+
+    def present(self) -> list[Found]:
+        """All the members, with their present losses."""
+        for witness in list(self._members.values()):
+            self.add(witness.caught_up(self._sample))
+        return [each.found for each in self._members.values()]
 
     def best(self, forbidden: Forbidden | None, enough: int, below: int) -> Found | None:
         """The allowed member with the least loss under `below`, and then the least values.

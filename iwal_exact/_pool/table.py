@@ -121,7 +121,7 @@ class PoolTable:
             parts.append(self.H._encode(block))
             size = len(self) * parts[-1][:1].nbytes
             require_memory(size, f"encoding {len(self):,} rows", "use fewer rows or columns")
-        return np.ascontiguousarray(np.concatenate(parts))
+        return np.require(np.concatenate(parts), requirements="C")  # keeps a `TableArray`
 
     @cached_property
     def named_columns(self) -> Fields:

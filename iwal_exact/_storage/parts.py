@@ -9,7 +9,7 @@ from typing import Annotated, Any, NotRequired, TypeAlias, TypedDict
 from msgspec import Meta, convert
 
 import hypothesis_classes
-from hypothesis_classes import Grid, GridClass, Halfspaces, HypothesisClass, cpsat
+from hypothesis_classes import Grid, GridClass, Halfspaces, HypothesisClass, SolverClass, cpsat
 from hypothesis_classes._data import (
     CategoryColumn,
     UnstorableError,
@@ -30,12 +30,12 @@ class ClassForm(TypedDict):
 
     type: str
     labels: Value  # or how they print, if they cannot be stored
-    size: str | None  # hexadecimal; None if the class is inexact
+    size: str | None  # hexadecimal; None for a stand-in or a SolverClass
     columns: Value  # [width, names]
     # {"names", "columns": [{"thresholds", "dates"} or {"categories", "splits_on_missing"}]},
     # and "notes", if any column has one: each one's "clock" or "lone_with_missing".
     grid: Value
-    settings: str | None  # how the arguments of an inexact class print
+    settings: str | None  # how the arguments of those print
     arguments: Value  # those of a built-in class's constructor, less the grid; else None
     given: NotRequired[dict[str, str]]  # digests of the arguments of a caller's own class
 
@@ -136,13 +136,14 @@ def describe_class(H: HypothesisClass) -> ClassForm:
     grid = _stored_grid(own_grid) if isinstance(own_grid, Grid) else None
     built_in = _built_in_class(name) is type(H)
     rebuildable = built_in and (grid or not isinstance(H, GridClass))
+    is_counted = H.exact and not isinstance(H, SolverClass)
     form: ClassForm = {
         "type": name,
         "labels": _labels_form(H),
-        "size": hex(H.size) if H.exact else None,
+        "size": hex(H.size) if is_counted else None,
         "columns": storable([H._layout.width, H._layout.names]),
         "grid": grid,
-        "settings": None if H.exact else outline(arguments),
+        "settings": None if is_counted else outline(arguments),
         "arguments": storable(arguments) if rebuildable else None,
     }
     if H.exact and not built_in and (given := _given(H)):

@@ -162,6 +162,8 @@ class _Block:
             if not weight:
                 step = stream.next_step(row, self._values, index)
                 is_traced = len(self._trace) > 0
+                if not is_traced:
+                    stream.foresee(self._encoded[index:])
                 outcome = stream.decide(step, exact=is_traced)
                 weight = outcome.weight
                 if is_traced:

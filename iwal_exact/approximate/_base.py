@@ -4,27 +4,18 @@ from abc import abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 
 from hypothesis_classes import Grid, Hypothesis, HypothesisClass, Optimum, Oracle, Stumps, Trees
-from hypothesis_classes._data import Layout, Rows, scale_weights
+from hypothesis_classes._data import Layout, Rows, TableArray, as_given, scale_weights
+from hypothesis_classes._driver import RawSample, Weighted
 from hypothesis_classes._support import AnyArray, Codes, FloatArray, IntArray, one_per_row
 
-from .._stream.algorithm.batches import stack_cells
 from .._stream.algorithm.stream import WEIGHT_UNIT
 from .._support.fingerprint import fingerprint
 from .._support.oracle_functions import Forbid
-
-
-class TableArray(np.ndarray[Any, Any]):
-    """Raw cells that remember their columns, so that a model gets the caller's kind of table."""
-
-    layout: Layout
-
-    def __array_finalize__(self, parent: Any) -> None:
-        self.layout = getattr(parent, "layout", Layout())
 
 
 @dataclass(frozen=True)
@@ -38,7 +29,7 @@ class Columns:
         """A fresh table, which the model may keep or change."""
         if self.grid is not None:
             return self.grid.passes(encoded).astype(np.float32)
-        return self.layout.stored(np.array(encoded)).as_given()
+        return as_given(encoded, self.layout)
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,14 +79,6 @@ class Always(Guess):
         return f"always {self.owner.classes[self.label]!r} (inexact)"
 
 
-class Weighted(NamedTuple):
-    """Encoded rows, label indices and integer weights."""
-
-    rows: AnyArray
-    labels: Codes
-    weights: IntArray
-
-
 class ApproximateOracle(Oracle):
     """Keeps the sample, refits after it changes, and scores every answer in integers."""
 
@@ -103,8 +86,7 @@ class ApproximateOracle(Oracle):
         self.owner = owner
         self.unit = float(WEIGHT_UNIT)  # what a model is given for an integer weight of 1
         self.columns = Columns(owner.grid, owner._layout)
-        self.n_rows = 0
-        self._parts: list[Weighted] = []  # the sample, joined only when it is read
+        self.kept = RawSample()
         self._best: Optimum | None = Optimum(self.always(0), 0)  # None when it is out of date
         self._counts = {"failed_challengers": 0, "negative_gaps": 0}
 
@@ -125,28 +107,14 @@ class ApproximateOracle(Oracle):
     def add_many(self, rows: AnyArray, labels: Codes, weights: IntArray) -> None:
         if not len(rows):
             return
-        if not self.n_rows and isinstance(rows, TableArray):
+        if not self.kept.age and isinstance(rows, TableArray):
             self.columns = Columns(None, rows.layout)
-        self._parts.append(Weighted(*map(np.array, (rows, labels, weights))))
-        self.n_rows += len(rows)
+        self.kept.add(rows, labels, weights)
         self._best = None
-
-    def since(self, start: int) -> Weighted:
-        """The sample from that row on. The parts before it are not touched."""
-        parts = self._parts
-        first = len(parts) - 1
-        offset = self.n_rows - len(parts[first].rows)
-        while offset > start:
-            first -= 1
-            offset -= len(parts[first].rows)
-        if parts[first + 1 :]:
-            rows, *others = zip(*parts[first:], strict=True)
-            parts[first:] = [Weighted(stack_cells(rows), *map(np.concatenate, others))]
-        return Weighted(*(part[start - offset :] for part in parts[first]))
 
     @property
     def sample(self) -> Weighted:
-        return self.since(0)
+        return self.kept.since(0)
 
     @property
     def float_weights(self) -> FloatArray:
@@ -156,8 +124,7 @@ class ApproximateOracle(Oracle):
         return Always(self.owner, self.columns, label)
 
     def scored(self, hypothesis: Hypothesis) -> Optimum:
-        rows, labels, weights = self.sample
-        return Optimum(hypothesis, int(weights[hypothesis.predict_encoded(rows) != labels].sum()))
+        return Optimum(hypothesis, self.kept.loss(hypothesis))
 
     def if_avoids(self, hypothesis: Hypothesis, row: AnyArray, label: int) -> Optimum | None:
         """The hypothesis with its loss, unless it gives the row that label."""
@@ -169,7 +136,7 @@ class ApproximateOracle(Oracle):
         return self._best
 
     def best_avoiding(self, row: AnyArray, label: int) -> Optimum | None:
-        if not self.n_rows:
+        if not self.kept.age:
             return Optimum(self.always(int(label == 0)), 0)
         return self.challenge(row, label)
 
@@ -276,6 +243,4 @@ class Approximate(HypothesisClass):
     def _encode(self, rows: Rows) -> AnyArray:
         if self.grid is not None:
             return self.grid._encode(rows)
-        cells = rows.values().view(TableArray)
-        cells.layout = Layout(rows.width, rows.names, flat=rows.flat, types=rows.column_types())
-        return cells
+        return TableArray.of(rows)

@@ -1,12 +1,11 @@
 """A caller's own oracle function as a learner's class."""
 
 from collections.abc import Iterable
-from contextlib import suppress
-from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
 from hypothesis_classes import Hypothesis, HypothesisClass, Optimum
+from hypothesis_classes._driver import snapshot
 from hypothesis_classes._support import AnyArray
 
 from .._support.oracle_functions import (
@@ -52,10 +51,7 @@ class _FunctionOracle(ApproximateOracle):
         model = model_in(answer, forbid is not None)
         if model is None:
             return None
-        if not isinstance(model, Hypothesis):
-            with suppress(TypeError):  # it wraps something that cannot be copied
-                model = deepcopy(model)
-        return Answer(self.owner, self.columns, model)
+        return Answer(self.owner, self.columns, snapshot(model))
 
     def fit(self) -> Hypothesis:
         best: Hypothesis = self._call(None)

@@ -115,15 +115,17 @@ class _OnlineOracle(ApproximateOracle):
             model = deepcopy(model)
         learned = Learned(self.owner, self.columns, model)
         # The sample is scored at the sizes with four significant bits, however its rows arrive.
-        spare_bits = max(self.n_rows.bit_length() - 4, 0)
-        due = self.n_rows >> spare_bits << spare_bits
+        spare_bits = max(self.kept.age.bit_length() - 4, 0)
+        due = self.kept.age >> spare_bits << spare_bits
         api = self.owner._api
-        for n, (row, label, weight) in enumerate(zip(*self.since(start), strict=True), start + 1):
+        for n, (row, label, weight) in enumerate(
+            zip(*self.kept.since(start), strict=True), start + 1
+        ):
             api.learn(model, api.rows(self.columns, row[None]), label, float(weight * self.unit))
             if n == due:
                 self._scored = self._score(learned, due)
         self._shown = weakref.ref(learned)
-        self._state = model, self.n_rows
+        self._state = model, self.kept.age
         return learned
 
     def _score(self, learned: Learned, size: int) -> _Scored:
@@ -210,7 +212,7 @@ class Online(Approximate):
 
         def answer(X: Any, y: AnyArray, weights: FloatArray, forbid: Forbid) -> Hypothesis | None:
             rows = self._layout.read(X)
-            start = oracle.n_rows
+            start = oracle.kept.age
             oracle.add_many(
                 self._encode(rows.part(start, len(rows))),
                 self.labels.encode(y[start:]),

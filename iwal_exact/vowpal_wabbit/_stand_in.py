@@ -38,9 +38,9 @@ class _OnlineOracle(ApproximateOracle):
     def _model(self) -> OnlineModel:
         model, learned = self._online or (OnlineModel(self.owner.H, self.owner.arguments), 0)
         self._online = None
-        for row, label, weight in zip(*self.since(learned), strict=True):
+        for row, label, weight in zip(*self.kept.since(learned), strict=True):
             model.learn(row, label, weight * self.unit)
-        self._online = model, self.n_rows
+        self._online = model, self.kept.age
         return model
 
     def fit(self) -> Hypothesis:
@@ -58,7 +58,7 @@ class _OnlineOracle(ApproximateOracle):
         return None
 
     def gap(self, row: AnyArray, low: int = -1, high: int = NO_CHALLENGER) -> int:
-        if not self.n_rows:
+        if not self.kept.age:
             return 0
         weight = self._model().reverting_weight(row)
         return int(min(weight / self.unit, NO_CHALLENGER - 1))

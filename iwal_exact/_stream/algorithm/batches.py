@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hypothesis_classes._data import as_objects, beyond_floats
+from hypothesis_classes._data import stack_cells as stack_cells
 from hypothesis_classes._support import AnyArray, Codes, IntArray
 
 _MOST_LOOSE_BATCHES = 256
@@ -23,16 +23,6 @@ class Batch(NamedTuple):
     def take(self, rows: Any) -> "Batch":
         """The rows at an index array or slice."""
         return Batch._make(None if part is None else part[rows] for part in self)
-
-
-def stack_cells(tables: Sequence[AnyArray]) -> AnyArray:
-    """Join tables without turning a cell into another value."""
-    kinds = {table.dtype.kind for table in tables}
-    if len(kinds) == 1 or kinds <= set("iuf"):
-        joined = np.concatenate(tables)
-        if len(kinds) == 1 or not beyond_floats(joined):
-            return joined
-    return np.concatenate(list(map(as_objects, tables)))
 
 
 def join(batches: Sequence[Batch], width: int = 0) -> Batch:

@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from copy import copy
 from dataclasses import dataclass
 from functools import cache
+from itertools import count
 from pathlib import Path
 from threading import RLock
 from typing import Any, NamedTuple
@@ -197,6 +198,11 @@ class Stream(WeightedSample):
         """An encoded row as the next one. The caller's own values are ``cells()[index]``."""
         self.prepare()
         return Step(self, self.n_seen + 1, row, cells, index)
+
+    def foresee(self, rows: AnyArray) -> None:
+        """Tell the oracle the next rows and, should it ask, the gap at which each is skipped."""
+        highs = (self.schedule.window(k, self.coins.at(k))[1] for k in count(self.n_seen + 1))
+        self.oracle._foresee(rows, highs)
 
     def decide(self, x: Step, exact: bool) -> Outcome:
         """Decide the next row, proving only what its coin needs unless `exact`."""
