@@ -19,8 +19,8 @@ that of predicting c. Let R be the total lead of the best member g: the regret o
 
 Only the bet on g can make the bound wrong, so there is no union bound over the class. A row that is
 never drawn is *conceded*: its baselines are its highest leads, and the mean in step 3 only falls.
-A missing label counts as the highest lead too. `bet_sizing` chooses ρ and b, and docs/proofs.md
-has the rest of the argument.
+A missing label counts as the highest lead too. `bet_sizing` chooses ρ and b, and
+docs/reference/proofs.md has the rest of the argument.
 
 That is a pool's bet. In a stream the rows are independent, and R is g's mean lead on their source.
 The stake λ is fixed before a row comes, and a coin asks about the row with the chance P = λρ. Then
@@ -88,4 +88,4 @@ def stream_loss_table(
     """F for rows of a stream, rounded up. `weights` has 1/P if a row was asked about, or else 0."""
     estimates = baselines + weights[:, None] * (leads - baselines)
     logs = np.log1p(-stakes[:, None] * estimates)
-    return np.asarray(_ROUNDING * abs(logs) - logs)
+    return _ROUNDING * abs(logs) - logs

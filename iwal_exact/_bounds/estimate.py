@@ -8,7 +8,13 @@ from hypothesis_classes._support import real_number
 
 @dataclass(frozen=True)
 class Estimate:
-    """An error rate or mean cost, or a difference of two, with a confidence interval.
+    """An estimated figure, such as a model's error, with a confidence interval.
+
+    The interval is by empirical likelihood (Owen, 1988). Each end is the furthest value that the
+    draws leave plausible, if mistakes like those seen are more common than they seemed, or hide in
+    rows that were seldom drawn. Its level is measured, not proven, and it dips a few points under
+    `confidence` for a count of which about three are expected. It holds for one look, or where
+    ``run`` stops by itself; stopping when the figure pleases you lowers its coverage.
 
     Attributes
     ----------

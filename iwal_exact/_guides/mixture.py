@@ -69,7 +69,7 @@ class Guidance(NamedTuple):
 
     def damped(self, weights: FloatArray) -> FloatArray:
         """The importance weights to a power, which trust lowers: bias for far less variance."""
-        return np.asarray(weights ** (1 - (1 - _LEAST_POWER) * self.trust))
+        return weights ** (1 - (1 - _LEAST_POWER) * self.trust)
 
     def tally(self, counts: Any, known: Known) -> FloatArray:
         """How much of each label each row has, where it stands for `counts` rows.

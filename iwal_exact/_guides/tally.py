@@ -152,8 +152,15 @@ def largest_sum(
     bound = total / unit if abs(total) <= 2**53 else nextafter(total / unit, inf)
     columns = np.asarray(member.predict_encoded(rows), np.intp)[group]
     if choices is not None:
-        columns = (choices == columns[:, None]).argmax(axis=1)
+        columns = columns_among(choices, columns)
     return Maximum(bound, member, columns, oracle, gains, unit, is_exact)
+
+
+def columns_among(choices: AnyArray, labels: AnyArray) -> IntArray:
+    """Where each row's label is among its choices, of which the last stands for any other."""
+    matches = choices == labels[:, None]
+    matches[:, -1] = True
+    return np.asarray(matches.argmax(axis=1))
 
 
 def sum_at(values: FloatArray, columns: IntArray) -> float:

@@ -8,6 +8,7 @@ import numpy as np
 from hypothesis_classes._support import BoolArray, Codes, FloatArray, IntArray
 
 from .logistic import Calibration, Term, intercepts, log_term
+from .tally import columns_among
 from .votes import Votes
 
 _LEARNING_RATE = 0.5  # per mistake at first; it falls with the root of the labels
@@ -70,7 +71,7 @@ class Voting(NamedTuple):
         votes = self.votes
         possible = self.possible[votes.answers]
         shares = votes.normalised((votes.support(trust) ** 2 + 1e-9) * possible)
-        return np.asarray((0.8 * shares + 0.2 / votes.counts[votes.row_of]) * possible)
+        return (0.8 * shares + 0.2 / votes.counts[votes.row_of]) * possible
 
     def fit(self, labels: Codes) -> tuple[FloatArray, Callable[["Voting"], FloatArray]]:
         """About the chance that each group is right, if any on its row is; and that for new rows.
@@ -119,6 +120,5 @@ class Voting(NamedTuple):
     def calibration(self, labels: Codes, chances: FloatArray) -> Calibration:
         """What turns the groups' chances into probabilities, which allow that all may be wrong."""
         rows = np.flatnonzero(labels >= 0)
-        matches = self.choices[rows] == labels[rows, None]
-        matches[:, -1] = True
-        return Calibration(self.terms(chances), rows, matches.argmax(axis=1))
+        chosen = columns_among(self.choices[rows], labels[rows])
+        return Calibration(self.terms(chances), rows, chosen)

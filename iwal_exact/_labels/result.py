@@ -12,6 +12,7 @@ class RunResult:
     Attributes
     ----------
     queried : ndarray of bool
+        Which rows' labels it asked for.
     gap, probability : ndarray of float, or None
         The exact G_k and P_k, with ``trace=True``.
     stopped : bool

@@ -27,14 +27,21 @@ def _shortened(cell: Any) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """A copy of the labelled rows, in the order of the stream.
+    """A copy of the labelled sample, in the order of the stream or of the pool's table.
+
+    The importance weights make a fixed model's estimated error unbiased. To train another model,
+    leave them out: they let a few heavy rows outvote the many near the boundary, and weaken the
+    model's penalty. A model that fits the table badly can then do worse than on random labels;
+    give such a model the square roots of the weights, scaled to a mean of 1. The sample has more
+    hard rows than the table, so an unweighted model's probabilities need not be calibrated, and
+    an unweighted error on the sample says little.
 
     Attributes
     ----------
     k : ndarray of int, of shape (labels,)
-        Each row's number in the stream, from 1.
+        Each row's number in the stream or the table, from 1.
     weight : ndarray of float, of shape (labels,)
-        Each row's importance weight, exactly as the learner counts it.
+        Each row's importance weight; in a stream, exactly as the learner counts it.
     X : ndarray of shape (labels, columns)
         The caller's own values in the class's columns; of objects if their types differ.
     y : ndarray of shape (labels,)
@@ -44,7 +51,7 @@ class Sample:
     columns : tuple or None
         The names of the columns of `X`, if they have any.
     imputed : ndarray of bool, of shape (labels,)
-        Where the rule gave the label, and nobody was asked.
+        Where the query rule gave the label, and nobody was asked.
     """
 
     k: IntArray
@@ -58,7 +65,7 @@ class Sample:
 
     @property
     def imputed(self) -> BoolArray:
-        """Where the rule gave the label, and nobody was asked."""
+        """Where the query rule gave the label, and nobody was asked."""
         return np.zeros(len(self), bool) if self._imputed is None else self._imputed
 
     def __len__(self) -> int:

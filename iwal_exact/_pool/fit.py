@@ -1,10 +1,9 @@
 """What follows from the labels so far: the guide's predictions, and the exact minimiser."""
 
-from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 from hypothesis_classes import Hypothesis, Oracle
 from hypothesis_classes._data import scale_weights
@@ -17,21 +16,20 @@ from .._guides.tally import integer_gains, oracle_on, row_weight
 from .._guides.voting import Voting
 from .._steering.gaps import QuickGaps
 from .._steering.learning import FAR
+from .._support.memo import Memo
 from .._support.seeds import guide_seed
 from .estimates.estimator import Estimator
 from .estimates.weights import Weights
 from .ledger import PENDING, Ledger
 from .table import PoolTable
 
-_T = TypeVar("_T")
-
 
 @dataclass(eq=False, repr=False)
 class Fit:
     """Each part is worked out when first needed, and depends only on the ledger and the seed.
 
-    A fit lasts until the next answers come. `found` outlasts it: it has the members that earlier
-    fits chose, by their predictions, in case a solve for one runs out of time.
+    A fit and its `memo` last until the next answers come. `found` outlasts them: it has the
+    members that earlier fits chose, by their predictions, in case a solve for one runs out of time.
     """
 
     table: PoolTable
@@ -39,14 +37,9 @@ class Fit:
     guide: Mixture
     ledger: Ledger
     seed: int
+    confidence: float
     found: dict[bytes, Hypothesis]
-    _memo: dict[Hashable, Any] = field(default_factory=dict)
-
-    def once(self, key: Hashable, make: Callable[[], _T]) -> _T:
-        """Keep a result until the next answers. Its key starts with its type."""
-        if key not in self._memo:
-            self._memo[key] = make()
-        return self._memo[key]  # type: ignore[no-any-return]
+    memo: Memo = field(default_factory=Memo, init=False)
 
     @cached_property
     def known(self) -> Known:
@@ -68,13 +61,15 @@ class Fit:
     def weights(self, first_aim: int) -> Weights:
         """The unbiased weights of the draws from some aim on."""
         width = self.table.choices.shape[1]
-        return self.once(
+        return self.memo.once(
             (Weights, first_aim), lambda: Weights(self.ledger, width, first_aim).through()
         )
 
-    def estimator(self, confidence: float) -> Estimator:
+    def estimator(self, confidence: float | None = None) -> Estimator:
+        """By default at the job's own confidence."""
+        level = confidence or self.confidence
         return Estimator(
-            self.table, self.costs, confidence, self.weights, lambda: self.guidance.calibrated
+            self.table, self.costs, level, self.weights, lambda: self.guidance.calibrated
         )
 
     @property
@@ -100,14 +95,10 @@ class Fit:
             known = Known._make(part[:0] for part in known)
         return self.guide(self.table.distinct, known, guide_seed(self.seed, len(known.rows)))
 
-    @cached_property
-    def label_weights(self) -> FloatArray:
-        """What each label weighs in the tally."""
-        return self.guidance.damped(self.known.weights)
-
-    def gains(self, label_weights: FloatArray) -> IntArray:
-        """The tally of each distinct row and label."""
-        soft = self.guidance.tally(1, self.known._replace(weights=label_weights))
+    def gains(self, noise: Any = 0) -> IntArray:
+        """The tally of each distinct row and label, with any noise added to the labels' weights."""
+        weights = self.guidance.damped(self.known.weights) + noise
+        soft = self.guidance.tally(1, self.known._replace(weights=weights))
         return integer_gains(self.table.distinct.merged(soft), self.costs)
 
     @cached_property
@@ -115,7 +106,7 @@ class Fit:
         """An oracle with the tally; once every row is labelled, with what `minimize` gives it."""
         table = self.table
         if not self.ledger.complete:
-            return oracle_on(table.H, table.distinct.rows, self.gains(self.label_weights))
+            return oracle_on(table.H, table.distinct.rows, self.gains())
         rows, labels, _ = self.known
         copies = WeightedRows.of(labels, scale_weights(None, len(rows)), self.costs)
         oracle = table.H.oracle()
@@ -132,7 +123,6 @@ class Fit:
     def gaps(self) -> tuple[IntArray, int]:
         """Each row's gap on the tally, or a bound from above, and the scale of the small ones."""
         distinct = self.table.distinct
-        gains = self.gains(self.label_weights)
-        gaps = QuickGaps(self.table.H, distinct, self.oracle, gains, self.known.rows)
+        gaps = QuickGaps(self.table.H, distinct, self.oracle, self.gains(), self.known.rows)
         scale = gaps.scale(distinct, row_weight(self.costs))
         return gaps(distinct, FAR * scale), scale

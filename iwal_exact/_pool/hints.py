@@ -1,6 +1,6 @@
 """A caller's cheap guess for every row: a label, or a probability for each class."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -75,54 +75,49 @@ def _probabilities(table: PoolTable, rows: Rows) -> AnyArray:
     return values
 
 
-class Hints(NamedTuple):
-    """Checked hints, as label indices or as probabilities in the order of the classes."""
-
-    values: AnyArray
-
-    @classmethod
-    def of(cls, table: PoolTable, given: Any) -> "Hints | None":
-        """Those that a caller gave, if any."""
-        if given is None:
-            return None
+def checked_hints(table: PoolTable, given: Any) -> AnyArray | None:
+    """A caller's hints, if any, as label indices or as probabilities in the classes' order."""
+    if given is None:
+        return None
+    try:
+        given = collected(given)
+    except TypeError:
+        raise TypeError(
+            f"hints must hold a label or probabilities for each row, got {type(given).__name__}"
+        ) from None
+    one_per_row(given, table, "hints", "rows")
+    table.ids.check_order(given, "hints")
+    first = given[0] if isinstance(given, list) else None
+    is_nested = isinstance(first, (list, dict, np.ndarray)) or (
+        isinstance(first, tuple) and first not in table.H.classes
+    )
+    if is_nested or getattr(given, "ndim", 1) > 1:
         try:
-            given = collected(given)
-        except TypeError:
-            raise TypeError(
-                f"hints must hold a label or probabilities for each row, got {type(given).__name__}"
-            ) from None
-        one_per_row(given, table, "hints", "rows")
-        table.ids.check_order(given, "hints")
-        first = given[0] if isinstance(given, list) else None
-        is_nested = isinstance(first, (list, dict, np.ndarray)) or (
-            isinstance(first, tuple) and first not in table.H.classes
-        )
-        if is_nested or getattr(given, "ndim", 1) > 1:
-            try:
-                rows = Layout().read(given)
-            except ValueError as error:
-                raise ValueError(f"hints cannot be read as a table: {error}") from None
-            if rows.width > 1:
-                return cls(_probabilities(table, rows))
-            given = rows.columns()[0].cells()
-        return cls(_labels(table, given))
+            rows = Layout().read(given)
+        except ValueError as error:
+            raise ValueError(f"hints cannot be read as a table: {error}") from None
+        if rows.width > 1:
+            return _probabilities(table, rows)
+        given = rows.columns()[0].cells()
+    return _labels(table, given)
 
-    @property
-    def digest(self) -> str:
-        """What tells these hints from others."""
-        return codes_digest(self.values.view(np.int32))
 
-    def terms(self, table: PoolTable) -> list[Term]:
-        """What they add to a guide's calibration. The priors let a few labels overrule them.
+def hints_digest(hints: Any) -> str | None:
+    """What tells some checked hints from others."""
+    return None if hints is None else codes_digest(hints.view(np.int32))
 
-        Labels give one term, which marks the hinted choice. Probabilities give their logarithms
-        as well.
-        """
-        values = self.values
-        if values.ndim == 1:
-            return [Term(table.marks(values), 1.5, 1.5)]
-        padded = np.pad(values, ((0, 0), (0, len(table.H.labels) - values.shape[1])))
-        shares = np.take_along_axis(padded, table.choices, 1) * (table.choices != ELSE)
-        if not table.has_all_choices:
-            shares[:, -1] = (1 - shares.sum(axis=1)).clip(min=0)
-        return [log_term(shares, 0.8, 0.5), Term(table.marks(values.argmax(axis=1)), 0, 0.7)]
+
+def hint_terms(table: PoolTable, hints: Any) -> list[Term]:
+    """What they add to a guide's calibration. The priors let a few labels overrule them.
+
+    Labels give one term, which marks the hinted choice. Probabilities give their logarithms too.
+    """
+    if hints is None:
+        return []
+    if hints.ndim == 1:
+        return [Term(table.marks(hints), 1.5, 1.5)]
+    padded = np.pad(hints, ((0, 0), (0, len(table.H.labels) - hints.shape[1])))
+    shares = np.take_along_axis(padded, table.choices, 1) * (table.choices != ELSE)
+    if not table.has_all_choices:
+        shares[:, -1] = (1 - shares.sum(axis=1)).clip(min=0)
+    return [log_term(shares, 0.8, 0.5), Term(table.marks(hints.argmax(axis=1)), 0, 0.7)]

@@ -2,23 +2,24 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cached_property
+from dataclasses import replace
 from threading import RLock
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from hypothesis_classes import Hypothesis, UnprovenError
+from hypothesis_classes import UnprovenError
 from hypothesis_classes._driver import Costs
 from hypothesis_classes._support import AnyArray, HeldInterrupt, IntArray
 
 from .._guides.classifier import prepared_guide
 from .._guides.mixture import Mixture
+from .._support.memo import Memo
 from .aims import AIMS
 from .aims.base import Aim
 from .draws import draw, held
 from .fit import Fit
-from .hints import Hints
+from .hints import hint_terms
 from .ledger import HELD, AimRecord, Answers, Change, Ledger, Milestone, Round
 from .quantize import packed_probabilities
 from .table import PoolTable
@@ -50,9 +51,7 @@ class Job:
     once it is made, and of None where a call changed nothing.
     """
 
-    def __init__(
-        self, table: PoolTable, settings: Settings, ledger: Ledger, hints: Hints | None
-    ) -> None:
+    def __init__(self, table: PoolTable, settings: Settings, ledger: Ledger, hints: Any) -> None:
         self.settings = settings
         self.record: Callable[[Change | None], None] = lambda _: None
         self.lock = RLock()
@@ -60,38 +59,25 @@ class Job:
         self.n_running = 0  # a labelling function may call `run` again
         self.reset(table, ledger, hints)
 
-    def reset(self, table: PoolTable, ledger: Ledger, hints: Hints | None) -> None:
-        """Take another table, with its ledger and hints."""
-        costs = Costs(table.H.labels, self.settings.costs)
+    def reset(self, table: PoolTable, ledger: Ledger, hints: Any) -> None:
+        """Take another table, with its ledger and its checked hints, if any."""
+        H = table.H
+        settings = self.settings
+        costs = Costs(H.labels, settings.costs)
+        given = None if table.is_list else prepared_guide(H, settings.guide)  # a list has its votes
+        terms = hint_terms(table, hints)
         with HeldInterrupt():
             self.table = table
             self.costs = costs
             self.ledger = ledger
             self.hints = hints
-            self._aims: dict[int, Aim] = {}
-            self._found: dict[bytes, Hypothesis] = {}  # the members that any fit has met
-            vars(self).pop("guide", None)
-            vars(self).pop("fit", None)
-
-    @cached_property
-    def guide(self) -> Mixture:
-        table = self.table
-        hints = self.hints.terms(table) if self.hints else []
-        # A list is guided by its votes.
-        given = None if table.is_list else prepared_guide(table.H, self.settings.guide)
-        return Mixture(table.H, table.rows, table.whole, table.encoded, self.costs, given, hints)
-
-    @cached_property
-    def fit(self) -> Fit:
-        """What follows from the labels so far."""
-        return Fit(self.table, self.costs, self.guide, self.ledger, self.settings.seed, self._found)
+            self.guide = Mixture(H, table.rows, table.whole, table.encoded, costs, given, terms)
+            self.fit = Fit(table, costs, self.guide, ledger, settings.seed, settings.confidence, {})
+            self._aims = Memo()
 
     def aim_at(self, number: int) -> Aim:
         """One of the ledger's aims."""
-        if number not in self._aims:
-            kind = AIMS[self.ledger.aims[number].kind]
-            self._aims[number] = kind(self.fit, number, self.settings.confidence)
-        return self._aims[number]
+        return self._aims.once(number, AIMS[self.ledger.aims[number].kind], self.fit, number)
 
     @property
     def aim(self) -> Aim:
@@ -137,9 +123,9 @@ class Job:
         """Make a change, and record it."""
         with HeldInterrupt():
             self.ledger.apply(change)
-            self._aims = {}
+            self._aims.clear()
             if change.answers or change.restart:
-                vars(self).pop("fit", None)
+                self.fit = replace(self.fit)  # the same fields, with nothing worked out yet
             self.record(change)
 
     def set_aim(self, kind: str, model: AnyArray | None, **settings: Any) -> None:
@@ -189,7 +175,7 @@ class Job:
         ledger = self.ledger
         none = np.empty(0, int)
         self.table.H.labels.check_format(ledger.told, "this job")
-        if not count or len(ledger.rows) == len(self.table) or self.aim.done:
+        if not count or not ledger.unasked.any() or self.aim.done:
             return none
         tolerance = self.aim.tolerance
         charge = ledger.charge * self.costs.largest / len(self.table)  # in mean cost

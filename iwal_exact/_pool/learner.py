@@ -26,7 +26,7 @@ from .._labels.result import RunResult
 from .._labels.sample import Sample
 from .._sheets import CsvSettings
 from .estimates.estimator import METRICS, Estimator
-from .hints import Hints
+from .hints import checked_hints
 from .job import Job, Settings
 from .ledger import HELD, AimRecord, Answers, Change, Ledger
 from .people.answers import UNSET, Checker, Purpose
@@ -62,34 +62,64 @@ def _whole(method: Method) -> Method:
 class PoolLearner:
     """Chooses, batch by batch, which rows of a whole table are worth labelling.
 
-    It goes beyond the paper, whose theorems do not cover it. Both minimisers are still exact, on
-    a tally in which a guide stands in for the labels not yet bought. Once every row is labelled,
-    `hypothesis` is the true minimiser. Threads may share a learner.
+    Call `ask` for a batch and `tell` its labels, or let `run` look them up. `hypothesis` is the
+    result so far. `prove` aims the labels at a proof that it is nearly the best, and `measure` at
+    a narrow interval for one figure of a model. Threads may share a learner.
+
+    A guide, which is a model fitted to the labels so far, stands in for the labels not yet bought,
+    and the class is minimised exactly on that mixture. Once every row is labelled, `hypothesis` is
+    the true minimiser. A pool goes beyond the paper, whose theorems do not cover it.
 
     Parameters
     ----------
     H : HypothesisClass
-        An exact class, fixed before any label is seen.
+        An exact hypothesis class, fixed before any label is seen.
     X : array of shape (rows, columns), DataFrame, or list of rows
-        Every row, in any order. It is read once, and copied.
+        Every row, in any order. It is read once, and copied. It may have columns that `H` does
+        not read, which appear on sheets.
     seed : int, optional
-        Fixes the draws and the guide. By default one is drawn, and kept in `seed`.
+        Fixes the draws and the guide. By default one is drawn, and kept in `seed`. The guide uses
+        floating point, so another processor may, rarely, draw other rows from the same seed.
     guide : "auto", None, or a classifier with ``fit`` and ``predict_proba``
-        What predicts the unlabelled rows. It is trusted as far as it proves right out of fold.
-        A list of models is guided by its own votes, and takes no other.
+        What predicts the unlabelled rows. "auto" is a forest and a logistic regression, which
+        take numbers, text, dates and missing values. None uses the labels alone. A classifier
+        gets X as you gave it, and is refused unless it can learn from four rows and then predict
+        all of X. If it fails later it is left out of that round, with one warning. A guide that
+        predicts badly out of fold gets a weight near 0. A list of models is guided by its own
+        votes, and takes no other guide.
     hints : sequence of shape (rows,), or array of shape (rows, classes), optional
-        A cheap guess for every row: a label, or a probability for each of ``H.classes``. The guide
-        recalibrates them, and trusts them as far as they prove right. A blank label is no guess.
+        A cheap guess for every row: a label, or a probability for each of ``H.classes``. A blank
+        is no guess. A small logistic regression on the labels weighs them against the guide. Bad
+        hints cost labels, but never make a proof or an interval wrong.
     ids : sequence of shape (rows,), or the name of a column of `X`, optional
-        The caller's own distinct ids; by default the positions.
+        Your own distinct ids for the rows; by default their positions.
     costs : mapping from (true, predicted) to a number, optional
-        A pair left out costs 1, or 0 if the two are equal.
+        A pair left out costs 1, or 0 if the two are equal. The largest cost may be at most 10⁷
+        times the least, or the cheap mistakes would not count.
     tolerance : float, optional
         Short for calling `prove` with it.
     confidence : float, default 0.95
         The confidence of proofs, and of the intervals in `history` and at which `measure` stops.
     progress : bool, default True
         Show a progress bar once a call has taken two seconds.
+
+    Raises
+    ------
+    ClassTooLargeError
+        Before any label is paid for, if the pool would not fit in memory, or the class is too
+        large for so many rows.
+
+    Notes
+    -----
+    Each round solves the class on all rows and on five folds, and finds a gap at every distinct
+    row. So a class that needs a general solver, such as CP-SAT, suits only small pools. A round
+    works in about 100 bytes for each row and label, and 200 for each pair of labels. It leaves a
+    few bytes for each row and label, in memory and in the checkpoint; batches of a few rows share
+    a round. A list of models takes about a byte for each model and row, and 160 for each
+    different answer on a row.
+
+    With fewer labels than random labelling needs to find a concept reliably, such as a parity
+    among many idle columns, a pool can do worse than random labelling.
 
     Examples
     --------
@@ -135,16 +165,13 @@ class PoolLearner:
                 "pass another model's predictions as hints"
             )
         table.check_size()
-        job = Job(table, settings, Ledger(len(table)), Hints.of(table, hints))
-        self._start(job)
+        job = Job(table, settings, Ledger(len(table)), checked_hints(table, hints))
+        self._job = job
+        self._files = PoolFiles(job)
         # A proof about the learner's rule; without a tolerance, finding the best member.
         kind = "compare" if table.is_list else "learn" if tolerance is None else "prove"
         job.apply(Change(aim=AimRecord(kind, {"tolerance": tolerance})))
         job.guide.check()
-
-    def _start(self, job: Job, files: PoolFiles | None = None) -> None:
-        self._job = job
-        self._files = files or PoolFiles(job)
 
     @property
     def H(self) -> HypothesisClass:
@@ -172,14 +199,9 @@ class PoolLearner:
         """The confidence of proofs."""
         return self._job.settings.confidence
 
-    def _store_source(self, source: Fields) -> None:
-        """Keep what the command notes of the table, and write a journalled job's checkpoint."""
-        self._files.source = source
-        self._files.append(None)
-
     @property
     def n_labels(self) -> int:
-        """The labels so far, with any that were already held."""
+        """How many labels the pool has, existing labels included."""
         return self._job.ledger.n_labels
 
     @property
@@ -190,23 +212,54 @@ class PoolLearner:
     @property
     @_whole
     def pending_batch(self) -> PoolBatch:
-        """The same rows as a batch, to send out again."""
+        """The pending rows as a batch, to send out again."""
         return PoolBatch(self._desk, self._job.ledger.pending)
 
     @_whole
     def prove(self, tolerance: float, model: Any = None) -> None:
-        """Send later labels to a proof that no member beats a model by more than a tolerance, on X.
+        """Aim later labels at a proof that no hypothesis is better by more than a tolerance.
 
-        `run` then stops at a verdict. A proof may start late, and calling this again for the same
-        model with another tolerance keeps what has been proven. Labels are taken to be true.
+        `run` then stops at a verdict, `certified` or `refuted`. A proof may start late. Calling
+        this again for the same model with another tolerance keeps what has been proven.
+
+        The claim is about the rows of X, and about `H`: a larger class may hold a better
+        hypothesis. It assumes that the labels are true, and that the seed was not picked for its
+        result. The chance that one proof is ever wrong is then at most δ = 1 − `confidence`,
+        however often you look.
 
         Parameters
         ----------
         tolerance : float
             In error, where 0.01 is one point, or with costs in mean cost.
         model : optional
-            Whatever `estimate_error` takes; it need not be a member, and is frozen as it now
-            predicts. By default it is `hypothesis`, which may still change.
+            A model to judge in place of `hypothesis`, as `estimate_error` takes it. It need not
+            be in `H`, and its predictions are frozen. Each of the two verdicts has its own δ. A
+            model that is almost exactly the tolerance behind takes every label on which it could
+            be beaten.
+
+        Notes
+        -----
+        - A pending or discarded row counts as its worst label. If discarded rows block the proof,
+          `run` stops and says so.
+        - Existing labels, and those bought before the proof, count for their own rows and teach
+          the guide.
+        - A correction is followed at once, and may take a verdict back.
+        - A useless guide or misleading hints cost labels, and leave the guarantee as it is.
+        - A solve that reaches its ``time_limit`` gives its proven bound, which is weaker. Even
+          with every row labelled, `hypothesis` is then not claimed to be the best.
+        - If a better hypothesis turns up, the proof moves to it where that should save labels.
+          Until then `hypothesis` is the one being proven. In a list of models, the leader stays
+          while its forecast is within 0.6 of the tolerance of the best.
+        - Each row that `update` gains, loses or changes is charged its worst case.
+
+        One δ covers every change of tolerance or of hypothesis, every correction, and small
+        changes of the table. A new proof begins, with a δ of its own, for each model or class
+        that is judged. So does one when a changed table restarts the bets: once the changed rows
+        use up a third of the tolerance, or a list of models gains answers for which the old bets
+        had no place. The earlier bound stays on show until the new bets beat it, and rests on the
+        earlier δ. If the hypothesis changes meanwhile, that bound grows by the most that the new
+        one can trail the old. So after k restarts, the chance that the job was ever wrong is at
+        most (k + 1)·δ. To hold it to δ, give the job the confidence 1 − δ/(k + 1).
         """
         self._job.prove(
             checked_amount("tolerance", tolerance, self._job.costs.largest),
@@ -217,18 +270,21 @@ class PoolLearner:
     def measure(
         self, model: Any, metric: str = "error", *, label: Any = None, width: float | None = None
     ) -> None:
-        """Send later labels to one figure of a model. Its ``estimate_`` method then gives it.
+        """Aim later labels at one figure of a model. Its ``estimate_`` method then gives it.
 
-        Earlier labels still count, and a verdict stands.
+        Earlier labels still count, and a verdict stands. If the model is in `H`, the labels drawn
+        from here on cannot have chosen it, so they need no allowance for that. They stand alone
+        once they give the narrower interval. Keep the model that you passed, since `hypothesis`
+        may move on.
 
         Parameters
         ----------
         model
-            Whatever `estimate_error` takes. It is frozen as it now predicts.
+            Whatever `estimate_error` takes. Its predictions are frozen.
         metric : {"error", "precision", "recall", "f1"}
             With costs, "error" is the mean cost.
         label : optional
-            The class whose precision, recall or F1 is wanted.
+            The label whose precision, recall or F1 is wanted.
         width : float, optional
             `run` stops once ``high - low`` is at most this.
         """
@@ -254,6 +310,7 @@ class PoolLearner:
         Parameters
         ----------
         n : int
+            How many. Small batches save most, since each is chosen with the labels before it.
 
         Returns
         -------
@@ -270,7 +327,7 @@ class PoolLearner:
     def _desk(self) -> Desk:
         """What sheets need of the pool. The command sends and takes its sheets here too."""
         job = self._job
-        return Desk(job.table, job.ledger, job.hints and job.hints.values, self._take)
+        return Desk(job.table, job.ledger, job.hints, self._take)
 
     @_whole
     def _answer(
@@ -282,22 +339,28 @@ class PoolLearner:
         self._take(checker.arguments(rows, labels, by_id), at_random)
 
     def tell(self, rows: Any, labels: Any = UNSET, *, by_id: bool | None = None) -> None:
-        """Answer rows that were asked about: all of them, or none if one answer is bad.
+        """Give the labels of rows that were asked about, in any order and in any pieces.
+
+        It takes all of its answers, or none if one is bad.
 
         Parameters
         ----------
         rows : one row, a sequence of them, or a mapping or Series from each to its label
-            Positions in X, in any order. Text can only be ids, and is taken as those.
+            Positions in X, or ids with `by_id`. Text can only be ids, and is taken as those.
+            ``batch.rows``, its parts and its items are always positions.
         labels
-            One of the class's ``classes`` for each. A missing one leaves its row pending.
+            One of ``H.classes`` for each, in which case and spaces do not matter if only one
+            fits. A missing one leaves its row pending.
         by_id : bool, optional
-            Whether `rows` holds ids. A mapping whose keys could be either is refused without it.
+            Whether `rows` holds ids. It is needed where both readings fit: for a mapping's keys,
+            and for plain numbers that could be the ids of other rows that the call would accept.
 
         Raises
         ------
         ValueError
-            That names every bad answer, or an argument whose own name or index shows that it is
-            about other rows.
+            That names every bad answer, and the call that would mend it. An argument that shows
+            that it was meant otherwise is refused too, such as the column of ids given as
+            positions, or a Series whose index names other rows.
         """
         self._answer("tell", rows, labels, by_id)
 
@@ -307,10 +370,20 @@ class PoolLearner:
     ) -> None:
         """As `tell`, from a batch's `to_frame` once it is filled in.
 
-        Blank labels, such as "NA", stay pending, and the sheet may come back with more filled in.
-        "cannot tell" discards its row. An id or label may have changed case, spaces or type, such
-        as 7 for "007", if only one fits.
-        Any other cells of X in the sheet must be those of the row with that id.
+        The sheet may be half done, and may come again with more filled in. A label that is not in
+        ``H.classes`` leaves its row pending if it is blank, a word for missing such as "NA", or a
+        spreadsheet's error. It discards its row if it is "cannot tell", "can't tell", "unsure" or
+        "skip". An id or label may have changed case, spaces or type, such as 7 for "007", if only
+        one fits.
+
+        Any cells of X beside a label must be those of the row with that id, up to what
+        spreadsheets do to numbers and dates. That catches a sheet whose columns were sorted
+        apart, but nothing can show that the label column alone was moved.
+
+        A sheet outlives an `update`. An edited row may show its old cells, and the label of a
+        lost row is passed over with a warning. Where rows were numbered anew, the cells show
+        which row an id means. If they cannot, the line is refused, unless `id` is given, which
+        says that the ids are the new ones.
 
         Parameters
         ----------
@@ -336,7 +409,14 @@ class PoolLearner:
     ) -> None:
         """As `tell_frame`, from a CSV file or workbook, such as one that a batch's `write` made.
 
-        It may come back sorted, filtered or half done, with a title or extra columns.
+        It may come back sorted or filtered, with a title, notes or other worksheets, and in the
+        other format or with another separator or encoding. ``iwal-exact --help`` lists the forms.
+        A formula without a stored result is a blank.
+
+        A sheet is refused as another job's if its ids are unknown, its rows were not asked about,
+        or its columns or cells are another table's. Two jobs with the same table, labels and seed
+        draw the same first rows, so their sheets cannot be told apart: give each its own seed, or
+        none.
 
         Parameters
         ----------
@@ -344,11 +424,13 @@ class PoolLearner:
         id, label : str, optional
             The names of those two columns, if they have others.
         correct : bool, default False
-            Let the sheet replace labels that the pool has. A blank takes none back.
+            Let the sheet replace labels that the pool has. A blank takes none back; `retract` does.
         held, random : bool, default False
-            Take labels for rows that were not asked about, as `add_labels` does.
+            With `held`, take existing labels from any file with ids and labels, as `add_labels`
+            does. `random` is as there.
         encoding, separator : str, optional
-            Those of a CSV file, if they are not found rightly.
+            Those of a CSV file, if they are not found rightly. In a file that is not Unicode,
+            free text beyond ASCII that no model gave is refused until `encoding` is given.
         worksheet : str, optional
             That of a workbook, if several could be the sheet.
 
@@ -363,7 +445,7 @@ class PoolLearner:
     def add_labels(
         self, rows: Any, labels: Any = UNSET, *, random: bool = False, by_id: bool | None = None
     ) -> None:
-        """Take labels that you already hold, for rows that were not asked about.
+        """Take existing labels, for rows that were not asked about.
 
         Parameters
         ----------
@@ -398,6 +480,8 @@ class PoolLearner:
     def discard(self, rows: Any, *, by_id: bool | None = None) -> None:
         """Give up on pending rows. They are not asked about again, but may still be told.
 
+        Until then, proofs and intervals count each as its worst label.
+
         Parameters
         ----------
         rows, by_id
@@ -415,14 +499,16 @@ class PoolLearner:
     ) -> RunResult:
         """Ask and answer in growing rounds, starting with any pending rows.
 
-        It stops when `n_labels` reaches `budget`, the aim is reached, or no useful row is left,
-        and may be called again. If anything raises, every label given is kept.
+        A round adds about a fifth to the labels. It stops when `n_labels` reaches `budget`, a
+        proof or a measurement is done, or no useful row is left, and may be called again. If
+        anything raises, every label given is kept.
 
         Parameters
         ----------
         labels : sequence of shape (rows,), mapping, or ``f(row position) -> label``
             Read only where a row is asked about.
         budget : int, optional
+            The most labels that the pool may have, earlier ones included.
         by_id : bool, optional
             Whether the function, mapping or Series takes ids.
         progress : bool, optional
@@ -436,7 +522,7 @@ class PoolLearner:
         Warns
         -----
         UserWarning
-            If it stops short of its aim with budget to spare.
+            If it stops short of a proof or a width with budget to spare.
         """
         limit = None if budget is None else whole_number("budget", budget, 0)
         with showing_progress(self._job.settings.progress if progress is None else progress):
@@ -445,7 +531,7 @@ class PoolLearner:
     @property
     @_whole
     def hypothesis(self) -> Hypothesis:
-        """The learner's rule: the exact minimiser of the present tally, or the one being proven."""
+        """The best hypothesis by the labels and the guide so far, or the one being proven."""
         return self._job.judge.hypothesis
 
     def predict(self, X: Any) -> AnyArray:
@@ -464,11 +550,11 @@ class PoolLearner:
     @property
     @_whole
     def certified(self) -> bool:
-        """Whether it is proven that no member beats `hypothesis` by more than the tolerance, on X.
+        """Whether it is proven that nothing in `H` beats `hypothesis` by over the tolerance, on X.
 
-        If `prove` was given a model, this is about that model. The chance that it is ever wrongly
-        true is at most 1 − `confidence`, however often you look. A missing label counts as the
-        worst one.
+        If `prove` was given a model, this is about that model. For one proof, the chance that it
+        is ever wrongly true is at most 1 − `confidence`, however often you look. `prove` says
+        what one proof covers.
         """
         return self._job.judge.certified
 
@@ -486,26 +572,41 @@ class PoolLearner:
     def proven_tolerance(self) -> float:
         """The least tolerance that is `certified` so far.
 
-        It is the largest cost, so says nothing, unless `H` lists models or there is a tolerance.
+        It is the largest cost, and so says nothing, unless there is a tolerance or `H` is a list
+        of models, where every round adds to a proof.
         """
         return self._job.judge.proven_tolerance
 
     @property
     @_whole
     def labels_needed(self) -> int | None:
-        """A rough forecast of the labels still needed for a verdict or a width, if there is one."""
+        """A rough forecast of the labels still needed for a verdict or a width, or None.
+
+        A large pool makes it on a sample of its rows.
+        """
         return self._job.aim.labels_needed
 
     @_whole
     def leaderboard(self) -> "pd.DataFrame":
-        """Compare every member with `hypothesis`, which comes first.
+        """Compare every hypothesis in `H` with `hypothesis`, the leader, which comes first.
+
+        It is for a list of models, or for any class of at most 20,000 hypotheses once the pool
+        has a tolerance.
 
         Returns
         -------
-        DataFrame, indexed by each member's position in `H`
-            ``name``; ``gap``, its error on X less the leader's, by the estimate that picks the
-            leader; ``low`` and ``high``, an interval for that; and ``beaten``, which is proven: it
-            is not the best member, or else leads by no more than `tolerance`.
+        DataFrame, indexed by position in `H`
+            ``name``
+                What the model or hypothesis is called.
+            ``gap``
+                Its error on X less the leader's, by the estimate that picks the leader. That
+                leans on the guide, so it is steadier than `estimate_difference`, but biased.
+            ``low``, ``high``
+                About the interval of `estimate_difference`, cut off at any lead that a proof has
+                ruled out, and widened to take in ``gap``. It is wide for a model that few labels
+                were needed to beat.
+            ``beaten``
+                Whether it is proven not to be the best, or else to lead by at most `tolerance`.
         """
         return leaderboard(self._job)
 
@@ -522,9 +623,9 @@ class PoolLearner:
     @property
     @_whole
     def sample(self) -> Sample:
-        """The labelled rows in the order of X, with ids and unbiased weights.
+        """The labelled sample in the order of X, with its ids and importance weights.
 
-        ``k`` is the position + 1.
+        ``k`` is the position + 1. The weights are those of the estimates: see `estimate_error`.
         """
         job = self._job
         table = job.table
@@ -547,10 +648,11 @@ class PoolLearner:
     @property
     @_whole
     def history(self) -> "pd.DataFrame":
-        """After each batch: the ``labels``, the ``rule``, and its ``error``, ``low`` and ``high``.
+        """A line for each round: ``labels``, the hypothesis as ``rule``, and its ``error``.
 
-        With costs that is the mean cost. A proof adds ``proven_tolerance``, a measurement the
-        ``width`` of its figure, and either ``labels_needed``. Batches of a few rows share a line.
+        ``low`` and ``high`` are the error's interval, and with costs it is the mean cost. A proof
+        adds ``proven_tolerance``, a measurement the ``width`` of its figure, and either of them
+        ``labels_needed``. Batches of a few rows share a line.
         """
         return history(self._job)
 
@@ -562,21 +664,41 @@ class PoolLearner:
 
     @_whole
     def estimate_error(self, model: Any, *, confidence: float = 0.95) -> Estimate:
-        """Estimate a model's error rate on X; with costs, its mean cost.
+        """Estimate a model's error on the rows of X; with costs, its mean cost.
 
-        What the labels cannot speak for, such as a pending row, counts as its worst case.
+        It works after any labels. Labels that were drawn for learning go where the hypothesis is
+        in doubt, and give a wider interval than random labelling would. `measure` narrows it.
 
         Parameters
         ----------
         model : object with ``predict``, function, or one prediction per row of X
-            In a list of models, also a name or an index. A member of `H` may have been chosen on
-            the labels, which its interval allows for unless `measure` froze it first. Any other
-            model must have been chosen without looking at them.
+            In a list of models, also a name or an index. A model outside `H` must have been
+            chosen without looking at the labels.
         confidence : float, default 0.95
 
         Returns
         -------
         Estimate
+            Its interval ends on whole rows, or whole steps of cost. Its value is NaN if no label
+            speaks for over a tenth of the rows that matter, and the interval is over a tenth of
+            the whole range.
+
+        Notes
+        -----
+        Each random draw gives an unbiased total (Des Raj, 1956), and the totals are averaged as
+        by Farquhar, Gal and Rainforth (2021). The average is unbiased if neither the number of
+        labels nor the rows that can be drawn depend on the answers, as they do in a proof. The
+        value is that average, kept within what is possible. The interval allows for more:
+
+        - Rows that are seldom drawn may hold mistakes that no draw has met. Rows that could not
+          be drawn, as where all models agree, may have any label.
+        - A pending or discarded row may have any label, so why it is missing does not matter. A
+          batch that is answered only from its top counts as a smaller batch.
+        - Existing labels speak only for their own rows, unless they came with ``random=True``.
+        - A hypothesis of `H`, or a model that predicts as one does, may have been chosen for
+          looking good on the labels. So the end that this flatters holds for all of `H` at once,
+          unless `measure` or `prove` froze the model first. Recognising such a model takes solves
+          on the labelled rows, and one that a time limit leaves open counts as in `H`.
         """
         return self._estimator(confidence).error(self._model(model))
 
@@ -610,7 +732,7 @@ class PoolLearner:
         model, confidence
             As for `estimate_error`.
         label
-            One of the class's ``classes``.
+            One of ``H.classes``.
 
         Returns
         -------
@@ -648,11 +770,11 @@ class PoolLearner:
 
     @_whole
     def estimate_excess(self) -> Estimate:
-        """Estimate how much more `hypothesis` errs on X than the best member does.
+        """Estimate how much more `hypothesis` errs on X than the best in `H` does.
 
-        The tally is solved again under noise like that of the draws, and ``high`` is the most
-        that any winner's `estimate_difference` allows, at 90%. While `hypothesis` is being proven
-        it is `proven_tolerance`.
+        This is no proof. The class is minimised again under noise like that of the draws, and
+        ``high`` is the most that any winner's `estimate_difference` allows, at 90%. While
+        `hypothesis` is being proven, it is `proven_tolerance`.
 
         Returns
         -------
@@ -672,9 +794,14 @@ class PoolLearner:
     ) -> None:
         """Carry the job over to a table that has gained, lost, changed or reordered rows.
 
-        Each label follows its row: by its id, or by its content if the ids only count the rows.
-        What is proven and estimated still holds, with the worst case for each row that was gained,
-        lost or changed. Labels of lost rows stay in `labels`, and count again if the rows return.
+        Each label follows its row. What is proven and estimated still holds, with the worst case
+        for each row that was gained or lost. A row whose cells for the class have changed is
+        both. A judged or measured model's predictions on new rows are unknown, and are charged
+        too until you call `prove` or `measure` with it again.
+
+        Labels of lost rows are kept aside, and count again if the same content returns. They stay
+        in `labels` unless another row has taken the id. Columns that were added after the pool
+        was made change no row.
 
         Parameters
         ----------
@@ -684,7 +811,7 @@ class PoolLearner:
         hints : optional
             Those of the new table, needed if the job has any.
         same_ids : bool, default False
-            Take it on trust that every id stayed with its row, whatever the cells now are.
+            Skip the checks under Notes, and trust that every id stayed with its row.
         verify : bool, default True
             If false, the same as `same_ids`.
 
@@ -697,6 +824,20 @@ class PoolLearner:
         -----
         UserWarning
             That says what has changed.
+
+        Notes
+        -----
+        If the ids are names or keys, a row is found by its id, and keeps its label when its cells
+        are edited. A table whose rows seem to have been given each other's ids is refused.
+
+        If there are no ids, or they only count the rows, a row is found by its content. An edited
+        row is then a new one, unless the class's cells are the same and single it out. Rows may
+        be numbered anew, unless one that was asked about is just like another.
+
+        A table in which most of the rows asked about have other cells for the class is refused
+        too. Serial ids, such as r0, r1, ... or 10, 20, ..., may have been dealt out anew, so with
+        them that goes for more than 2 rows and 5%. Below that, a new row under an old id passes
+        for an edit.
         """
         self._files.outdate()  # first, lest an interrupt leave the old table's journal in use
         move = update(self._job, X, ids, hints, same_ids or not verify)
@@ -705,15 +846,27 @@ class PoolLearner:
 
     @_whole
     def save(self, path: FilePath, *, journal: bool | None = None, overwrite: bool = False) -> None:
-        """Write a checkpoint, with pending rows and ids but without X, atomically.
+        """Write a checkpoint, atomically.
+
+        It holds the class, the ids, the labels and the pending rows, but only digests of X and of
+        the hints. The class holds its thresholds and categories, or its models' distinct answers.
+        Ids may be text, numbers, dates, UUIDs, paths, or tuples of those.
 
         Parameters
         ----------
         path : str or path
         journal : bool, optional
-            As for `ActiveLearner.save`: each later change is on disk before its call returns.
+            Keep a journal beside the file, so that each later change is on disk before its call
+            returns. By default a journal goes on if this learner keeps one at that path.
         overwrite : bool, default False
             Replace a file even if it holds labels that this learner lacks.
+
+        Raises
+        ------
+        CheckpointError
+            If writing would erase a label, or a file that is no pool.
+        TimeoutError
+            If another program holds the job's lock for 60 seconds.
         """
         self._files.save(path, journal, overwrite)
 
@@ -738,13 +891,16 @@ class PoolLearner:
         ----------
         path : str or path
         X : array of shape (rows, columns), DataFrame, or list of rows
-            The same rows in the same order, in any container.
+            The same rows in the same order, in any container. It is refused if it differs in its
+            ids or in any cell that the class reads, or if its other columns show other rows.
         H, guide : optional
-            The same class or guide again, needed if it is the caller's own code.
+            The same class or guide again, needed if it is your own code.
         hints : optional
             The same hints again, if there were any. Like X, they are not stored.
         update : bool, default False
             Take a table that has changed, as `update` does. The files follow at the next change.
+            The old table is not at hand, so a lost row on which the hypothesis was wrong costs a
+            proof more than it would in `update`. A few more labels make up for that.
         ids, same_ids : optional
             As for `update`.
         verify : bool, default True
@@ -763,7 +919,8 @@ class PoolLearner:
             If the file is cut off or altered, or `X`, `H` or `guide` does not fit.
         """
         pool = cls.__new__(cls)
-        pool._start(*load_job(path, X, H, guide, hints, update, ids, same_ids, verify, progress))
+        pool._files = load_job(path, X, H, guide, hints, update, ids, same_ids, verify, progress)
+        pool._job = pool._files.job
         return pool
 
     @_whole
@@ -771,7 +928,8 @@ class PoolLearner:
         return pickled_state(self._job)
 
     def __setstate__(self, state: Fields) -> None:
-        self._start(unpickled_job(state))
+        self._job = unpickled_job(state)
+        self._files = PoolFiles(self._job)
 
     @_whole
     def __repr__(self) -> str:

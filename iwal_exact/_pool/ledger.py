@@ -199,11 +199,11 @@ class Ledger:
 
     @property
     def pending(self) -> IntArray:
-        return self.rows[self.labels == PENDING]
+        return np.asarray(self.rows[self.labels == PENDING])
 
     @property
     def discarded(self) -> IntArray:
-        return self.rows[self.labels == ABANDONED]
+        return np.asarray(self.rows[self.labels == ABANDONED])
 
     @property
     def told(self) -> Codes:
@@ -236,6 +236,11 @@ class Ledger:
         """Each round, with its entries."""
         stops = [*self.starts[1:], len(self.rows)]
         return zip(self.rounds, map(slice, self.starts, stops), strict=False)
+
+    def backed_by(self, round: Any) -> Any:
+        """The predictions that a round bet on: its challenger's, its model's, or the learner's."""
+        model = self.aims[round.aim].model
+        return round.row_notes.get("rival", round.milestone.predictions if model is None else model)
 
     def _drawn_scores(self, number: int) -> FloatArray:
         scores: Any = self.rounds[number].scores

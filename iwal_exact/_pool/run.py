@@ -10,7 +10,7 @@ from hypothesis_classes._support import BoolArray, ProgressBar, warn
 from .._labels.result import RunResult
 from .._labels.source import LabelSource
 from .job import Job
-from .ledger import ABANDONED, PENDING, Answers
+from .ledger import PENDING, Answers
 from .people.answers import Checker
 from .table import PoolTable
 
@@ -47,7 +47,7 @@ def _keep(job: Job, row: int, _index: int, label: Any) -> None:
 
 def _obstacle(job: Job) -> str:
     """Why no row is left that would bring the aim nearer."""
-    if abandoned := int((job.ledger.labels == ABANDONED).sum()):
+    if abandoned := len(job.ledger.discarded):
         return (
             f"{abandoned:,} discarded row{'s' * (abandoned > 1)} must count as the worst case; "
             "tell their labels, or aim lower"

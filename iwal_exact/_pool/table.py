@@ -21,7 +21,7 @@ from hypothesis_classes._support import (
     require_memory,
 )
 
-from .._guides.tally import Distinct
+from .._guides.tally import Distinct, columns_among
 from .._guides.votes import Votes, listed_members, votes_of
 from .._labels.marking import all_columns, check_markable
 from .._storage.parts import Count, storable
@@ -90,6 +90,8 @@ class PoolTable:
     ----------
     rows, whole : Rows
         The columns that the class reads, and all of them.
+    names : tuple
+        What X calls all of them, or else their positions.
     encoded : ndarray
     label_type : dtype
         The smallest that holds a label index.
@@ -104,6 +106,7 @@ class PoolTable:
         self.label_type = np.min_scalar_type(len(H.labels))
         X = collected(X)
         self.rows, self.whole = _private_rows(X, H._layout)
+        self.names = self.whole.names or tuple(range(self.whole.width))
         if not len(self.rows):
             raise ValueError("X has no rows")
         self.layout = H._layout.following(self.rows)
@@ -126,9 +129,8 @@ class PoolTable:
     @cached_property
     def named_columns(self) -> Fields:
         """All the columns, by name or else by position, whatever the case and padding."""
-        names = self.whole.names or range(self.whole.width)
         found: Fields = {}
-        for name, column in zip(names, self.whole.columns(), strict=True):
+        for name, column in zip(self.names, self.whole.columns(), strict=True):
             key = folded(str(name))
             found[f"{key} {len(found)}" if key in found else key] = column
         return found
@@ -222,13 +224,9 @@ class PoolTable:
         """Whether a label's index is its column in `choices`."""
         return bool(self.choices[0, -1] != ELSE)
 
-    def columns_of(self, rows: Any, labels: AnyArray) -> IntArray:
-        """Where each of those rows' labels is among its choices."""
-        if self.has_all_choices:
-            return labels.astype(int)
-        found = self.choices[rows] == labels[:, None]
-        found[:, -1] = True
-        return np.asarray(found.argmax(axis=1))
+    def columns_of(self, labels: AnyArray) -> IntArray:
+        """Where each row's label is among its choices."""
+        return labels.astype(int) if self.has_all_choices else columns_among(self.choices, labels)
 
     @cached_property
     def group_columns(self) -> IntArray:
@@ -239,10 +237,8 @@ class PoolTable:
 
     def marks(self, labels: AnyArray) -> AnyArray:
         """For each row, 1 at the choice that is its label, or nowhere for a negative index."""
-        marks = np.zeros(self.choices.shape, np.float32)
-        given = np.flatnonzero(labels >= 0)
-        marks[given, self.columns_of(given, labels[given])] = 1
-        return marks
+        is_label = self.columns_of(labels)[:, None] == np.arange(self.choices.shape[1])
+        return np.asarray(is_label & (labels >= 0)[:, None], np.float32)
 
     def predictions(self, member: Hypothesis) -> AnyArray:
         """A member's label index for each row."""

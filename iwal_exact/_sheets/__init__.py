@@ -3,6 +3,15 @@
 Reading has three stages. `csv_file` or `workbook` splits the bytes into a `Page` of cells.
 `text_table` finds the header and the rows on that page. `typed_table` reads each column as
 numbers, dates or categories.
+
+Every column is read as text first, since 01 and 1 may be two codes, and each distinct cell is then
+checked once in Python. So the time goes with the distinct cells. ``iwal-exact --help`` lists what
+is read and what is refused.
+
+With LibreOffice installed, a slow test has it open each kind of sheet and save it as each, and
+checks that no cell changed. Excel itself has not been tried. To run it:
+
+    IWAL_EXACT_SLOW=1 python -m pytest tests/pool/people/test_files.py -k libreoffice
 """
 
 from .cells import (

@@ -17,6 +17,7 @@ from hypothesis_classes._support import FilePath
 from .settings import MOST_BYTES, CsvError, CsvSettings, require_within
 
 _BLOCK = 2**20
+# chardet chooses among these only, since it misreads short files when given a free choice.
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 _INVISIBLE = {0x200B: None, 0xFEFF: None, 0xA0: " ", 0x2009: " ", 0x202F: " "}
 _FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)} | {0x2212: ord("-")}

@@ -4,7 +4,8 @@ import glob
 import json
 import os
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from errno import EACCES, EBADF, EINVAL, ENODATA, ENOENT, ENOSYS, ENOTSUP, ENOTTY, EOPNOTSUPP, EPERM
 from functools import partial
 from pathlib import Path
@@ -14,12 +15,25 @@ from typing import Any
 # Version control and editors may add this, and change line ends.
 BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 # How a file system says that it does not offer something.
-UNSUPPORTED = EINVAL, ENOSYS, ENOTSUP, ENOTTY, EOPNOTSUPP
+_UNSUPPORTED = EINVAL, ENOSYS, ENOTSUP, ENOTTY, EOPNOTSUPP
 _ACCESS_LIST = "system.posix_acl_access"
 
 
 class CheckpointError(ValueError):
-    """A checkpoint or its journal cannot be used; the message says why."""
+    """A checkpoint or its journal cannot be used; the message says why.
+
+    ``load`` raises it for a file that is cut off, altered or of a newer format; for a journal with
+    a damaged line; and for a table, class or query rule that is not the job's. A class of your own
+    is compared by its constructor's arguments, except in files of format 1. An argument that is a
+    function or another object is compared only by how it prints.
+
+    ``save`` raises it rather than erase a label, unless given ``overwrite=True``. It refuses to
+    replace a job with a label that this learner lacks, has otherwise, or has on another row; a
+    stream that has labels, and pending queries that this learner lacks; the other kind of learner;
+    a damaged job; a journal without its checkpoint; and any other file that is not empty.
+
+    A learner that keeps a journal raises it if another has written to its files.
+    """
 
 
 class ChangedTableError(CheckpointError):
@@ -40,17 +54,24 @@ def to_json(document: Any) -> bytes:
     return json.dumps(document, separators=(",", ":"), allow_nan=False).encode()
 
 
+@contextmanager
+def if_supported(*harmless: int) -> Iterator[None]:
+    """Leave the block if the file system does not offer what it does, or on those error numbers."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in _UNSUPPORTED + harmless:
+            raise
+
+
 def sync(descriptor: int) -> None:
     """Wait until a file is on the disk itself."""
     os.fsync(descriptor)
     if sys.platform == "darwin":  # where fsync stops at the drive's cache
         import fcntl
 
-        try:
+        with if_supported():  # network volumes offer no more than fsync
             fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
-        except OSError as error:  # network volumes offer no more than fsync
-            if error.errno not in UNSUPPORTED:
-                raise
 
 
 def _mode(path: Path) -> int | None:
@@ -68,12 +89,10 @@ def shared_mode(checkpoint: Path) -> int | None:
 
 def _access_list(path: Path) -> bytes | None:
     """A file's POSIX access list. With one, the group's bits of its mode are only a mask."""
-    try:
-        return os.getxattr(path, _ACCESS_LIST) if hasattr(os, "getxattr") else None
-    except OSError as error:
-        if error.errno not in (*UNSUPPORTED, ENODATA, ENOENT):
-            raise
-        return None
+    with if_supported(ENODATA, ENOENT):
+        if hasattr(os, "getxattr"):
+            return os.getxattr(path, _ACCESS_LIST)
+    return None
 
 
 def _copy_access(model: Path, path: Path, mode: int) -> None:
@@ -102,15 +121,12 @@ def restrict(path: Path, checkpoint: Path) -> None:
 
 
 def _sync_folder(path: Path) -> None:
-    try:
+    with if_supported(EACCES, EBADF, EPERM):
         folder = os.open(path, os.O_RDONLY)
         try:
             sync(folder)
         finally:
             os.close(folder)
-    except OSError as error:
-        if error.errno not in (*UNSUPPORTED, EACCES, EBADF, EPERM):
-            raise
 
 
 def write_atomically(path: Path, content: bytes, checkpoint: Path | None = None) -> None:

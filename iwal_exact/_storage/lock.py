@@ -1,4 +1,9 @@
-"""The lock that lets one learner at a time write a job."""
+"""The lock that lets one learner at a time write a job.
+
+Where the file system has no locks, it is a marker file, such as ``.job.iwal.lock.held``. That does
+not exclude a machine on which locks do work, and one that a kill on another machine left must be
+removed by hand.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -8,7 +13,7 @@ from typing import Any
 
 from hypothesis_classes._support import Fields, HeldInterrupt
 
-from .files import UNSUPPORTED, restrict, shared_mode
+from .files import if_supported, restrict, shared_mode
 
 LOCK_SECONDS = 60
 
@@ -44,14 +49,11 @@ def locked(path: Path) -> Iterator[None]:
             ) from None
 
     with interrupt:
-        try:
+        held = None
+        with if_supported(ENOLCK):
             held = acquired(FileLock(name, fallback_to_soft=False, **options))
-        except OSError as error:
-            if error.errno not in (*UNSUPPORTED, ENOLCK):
-                raise
-            # Without locks in the file system, the writer is whoever creates a marker file.
-            held = acquired(SoftFileLock(f"{name}.held", **options))
-        with held:
+        # Without locks in the file system, the writer is whoever creates a marker file.
+        with held or acquired(SoftFileLock(f"{name}.held", **options)):
             with suppress(FileNotFoundError):
                 restrict(name, path)
             yield

@@ -47,7 +47,7 @@ def test_a_subclass_keeps_the_optimum_and_bounds_the_gaps_from_above(H):
     pool = PoolLearner(H, jobs.X, seed=0, progress=False)
     pool.run(jobs.Y, 40)
     fit = pool._job.fit
-    gains, distinct = fit.gains(fit.label_weights), fit.table.distinct
+    gains, distinct = fit.gains(), fit.table.distinct
     quick = QuickGaps(H, distinct, fit.oracle, gains, fit.known.rows)
     narrow = quick._oracle.best().hypothesis
     assert len(narrow.grid) == 10
@@ -90,6 +90,6 @@ def test_other_classes_stay_whole(H):
     pool = PoolLearner(H, jobs.X, seed=0, progress=False)
     pool.run(jobs.Y, 20)
     fit = pool._job.fit
-    gains = fit.gains(fit.label_weights)
+    gains = fit.gains()
     assert QuickGaps(H, fit.table.distinct, fit.oracle, gains, fit.known.rows)._oracle is fit.oracle
     assert subclass_across(H, fit.table.encoded) is None

@@ -43,7 +43,7 @@ def execute(args: Namespace) -> None:
     job = open_job(args.job)
     pool = job.pool
     output = args.output
-    check_output(output, "--output", job.table.path, args.job)
+    check_output(output, "--output", job.path, args.job)
     check_target(job.desk, output, args.overwrite, CsvSettings())
 
     # A draw is on disk before its sheet is. Rows whose sheet never was written go first.
@@ -54,9 +54,9 @@ def execute(args: Namespace) -> None:
     rows = np.append(again, pool.ask((args.n or len(again)) - len(again)).rows)
 
     # A column of numbers may hold codes such as 007, which people need as the file has them.
-    text = job.table.text
+    text = job.text
     codes = {}
-    for name, column in job.table.X.iloc[rows].select_dtypes(float).items():
+    for name, column in job.X.iloc[rows].select_dtypes(float).items():
         words = map(clean, text.stored(text.matching(str(name))[0])[rows])
         pairs = zip(words, column, strict=True)
         codes[name] = [word if _CODE.fullmatch(word) else number for word, number in pairs]

@@ -65,8 +65,8 @@ def _sql(job: OpenJob) -> str:
     """The rule as SQL for the job's own file, with its headers and its spellings."""
     import pandas as pd
 
-    text = job.source.text(job.table.path, padded=True)
-    X = job.table.X
+    text = job.source.text(job.path, padded=True)
+    X = job.X
     names: Any = job.pool.H._layout.names
     typed: dict[str, pd.Series] = {}  # by header, the columns that the rule reads
     written: dict[str, list[str]] = {}  # and their cells in the file
@@ -139,8 +139,8 @@ def _exported(job: OpenJob, form: str) -> str:
         )
     if form == "predictions":
         ids = job.desk.table.ids.matcher.values
-        return csv_text(pd.DataFrame({"id": ids, "prediction": pool.predict(job.table.X)}))
-    note(*job.table.text.notes)  # the rule expects cells as they were read
+        return csv_text(pd.DataFrame({"id": ids, "prediction": pool.predict(job.X)}))
+    note(*job.text.notes)  # the rule expects cells as they were read
     return (_sql(job) if form == "sql" else pool.hypothesis.to_json()) + "\n"
 
 

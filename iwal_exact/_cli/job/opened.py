@@ -1,17 +1,17 @@
 """A job's files and its table, opened."""
 
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Self
 
 from msgspec import convert, to_builtins
 
 from ..._pool import PoolLearner
 from ..._pool.people.desk import Desk
-from ..._pool.stored.loading import stored_source
 from ..._sheets import CsvError
 from ..._sheets.settings import blaming, counted
 from ..._storage import ChangedTableError, CheckpointError
-from ..._storage.reading import interpreting
+from ..._storage.reading import interpreting, read_job
 from ..options import Option
 from ..output import show_progress
 from .source import Source, Table, command
@@ -25,13 +25,21 @@ _MISREAD = (
 )
 
 
-class OpenJob(NamedTuple):
-    """What every command after ``start`` works on."""
+@dataclass
+class OpenJob(Table):
+    """What the commands work on: a table, the job's own `file`, and the pool once it is loaded."""
 
-    path: Path
-    source: Source
-    table: Table
-    pool: PoolLearner
+    file: Path
+
+    def load(self, X: Any = None, **updating: Any) -> Self:
+        """Load the pool on the table's file, or on the `X` that this is known to hold.
+
+        `updating` has the arguments of `PoolLearner.load` for a change.
+        """
+        with blaming(self.path):
+            X = self.X if X is None else X
+        self.pool = PoolLearner.load(self.file, X, progress=show_progress(), **updating)
+        return self
 
     @property
     def desk(self) -> Desk:
@@ -40,8 +48,9 @@ class OpenJob(NamedTuple):
 
     def store_source(self) -> None:
         """Write a checkpoint with the source as it now is, unless another command has written."""
-        self.source.remember(self.path, self.table)
-        self.pool._store_source(to_builtins(self.source))
+        self.source.remember(self.file, self)
+        self.pool._files.source = to_builtins(self.source)
+        self.pool._files.append(None)
 
     @property
     def has_rule(self) -> bool:
@@ -58,23 +67,12 @@ class OpenJob(NamedTuple):
 
 def source_of(job: Path) -> Source:
     """What a job knows of its table."""
-    if not (source := stored_source(job)):
+    if not (source := read_job(job, "pool", verify=True, quiet=True).document.get("source")):
         raise CheckpointError(
             f"{job} was saved from Python, so it does not say where its table is: open it there"
         )
     with interpreting(job):
         return convert(source, Source)
-
-
-def open_with(job: Path, table: Table, X: Any = None, **updating: Any) -> OpenJob:
-    """Open a job on that file, or on the `X` that it is known to hold.
-
-    `updating` has the arguments of `PoolLearner.load` for a change.
-    """
-    with blaming(table.path):
-        X = table.X if X is None else X
-    pool = PoolLearner.load(job, X, progress=show_progress(), **updating)
-    return OpenJob(job, table.source, table, pool)
 
 
 def open_job(job: Path, needs_text: bool = True) -> OpenJob:
@@ -83,7 +81,7 @@ def open_job(job: Path, needs_text: bool = True) -> OpenJob:
     path = source.find(job)
     try:
         X = None if needs_text else source.read_plain(path.read_bytes())
-        return open_with(job, Table(source, path), X)
+        return OpenJob(source, path, job).load(X)
     except (CsvError, ChangedTableError) as error:
         why = f"{path}: {error.why}" if isinstance(error, ChangedTableError) else error
         # Only a job that was last written by an earlier release has no digest.

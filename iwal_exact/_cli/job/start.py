@@ -41,7 +41,7 @@ from ..options import (
 )
 from ..output import check_output, note, print_text, show_progress
 from .opened import OpenJob
-from .source import Source, Table, command, is_label_name
+from .source import Source, command, is_label_name
 from .tell import tell_own_column
 
 OPTIONS = [
@@ -178,12 +178,12 @@ def execute(args: Namespace) -> None:
     typed = TypedTable(read_table(args.file, named, settings), settings)
     _choose_columns(args, typed, source)
     note(*typed.text.notes)
-    table = Table(source, args.file)
-    table.text = typed.text
-    H = _class(args, source, table.X, classes)
-    pool = PoolLearner(
+    job = OpenJob(source, args.file, args.job)
+    job.text = typed.text
+    H = _class(args, source, job.X, classes)
+    job.pool = pool = PoolLearner(
         H,
-        table.X,
+        job.X,
         seed=args.seed,
         ids=source.id,
         costs=chosen_costs(args, H.classes),
@@ -191,17 +191,16 @@ def execute(args: Namespace) -> None:
         confidence=args.confidence,
         progress=show_progress(),
     )
-    job = OpenJob(args.job, source, table, pool)
     if args.label is not None:
         tell_own_column(
             job, Terms(label=args.label, held=True, random=args.random, settings=settings)
         )
     job.store_source()
-    _check_new(job.path)
-    pool.save(job.path, journal=True)
+    _check_new(job.file)
+    pool.save(job.file, journal=True)
     read = "Models:" if source.models else f"{type(H).__name__} on"
     print_text(
-        f"Started {job.path}: {counted(len(table.X), 'row')}, {job.counts}, seed {pool.seed}\n"
+        f"Started {job.file}: {counted(len(job.X), 'row')}, {job.counts}, seed {pool.seed}\n"
         f"{read} {listed(source.models or source.features)}\n"
-        f"Next: {command('ask', job.path, 20, '--output', 'batch.xlsx')}"
+        f"Next: {command('ask', job.file, 20, '--output', 'batch.xlsx')}"
     )

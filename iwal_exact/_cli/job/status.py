@@ -42,7 +42,7 @@ def _verdict(job: OpenJob, report: Fields) -> str:
     if is_complete and (tolerance is None or proven == 0):
         return f"Stop. Every row is labelled, and {claim} {basis}."
     if tolerance is None:
-        advice = command("update", job.path, "--tolerance", 0.01)
+        advice = command("update", job.file, "--tolerance", 0.01)
         return f"No verdict, since the job has no tolerance. To aim at a proof: {advice}"
     if report["certified"]:
         confidence = f"{100 * report['confidence']:g}% confidence"
@@ -75,7 +75,7 @@ def execute(args: Namespace) -> None:
     job = open_job(args.job, needs_text=False)
     pool = job.pool
     report: Fields = {
-        "table": str(job.table.path),
+        "table": str(job.path),
         "rows": len(job.desk.table),
         "labels": pool.n_labels,
         "pending": len(pool.pending),

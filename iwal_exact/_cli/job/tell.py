@@ -37,9 +37,9 @@ OPTIONS = [
 
 def tell_own_column(job: OpenJob, terms: Terms) -> None:
     """Take labels from a column of the job's own table, whose lines are the pool's rows."""
-    with blaming(job.table.path):
-        sheet = Sheet(job.desk, job.table.text, terms, has_ids=False)
-        sheet.take_lines(range(len(job.table.X)))
+    with blaming(job.path):
+        sheet = Sheet(job.desk, job.text, terms, has_ids=False)
+        sheet.take_lines(range(len(job.X)))
         job.desk.take(sheet.finish(), terms.random)
 
 
@@ -52,7 +52,7 @@ def execute(args: Namespace) -> None:
     settings = reading_settings(args, blanks)
     terms = Terms(args.id, args.label, args.correct, args.held, args.random, settings, args.discard)
     before = job.pool.labels
-    if args.sheet != "-" and not args.worksheet and job.table.path.samefile(args.sheet):
+    if args.sheet != "-" and not args.worksheet and job.path.samefile(args.sheet):
         tell_own_column(job, terms)
     else:
         note(*tell_file(job.desk, args.sheet, terms))

@@ -20,8 +20,7 @@ from ..._sheets.settings import counted
 from ..._storage import ChangedTableError
 from ..options import READING_VALUES, TOLERANCE, Option, reading_settings
 from ..output import note, print_text
-from .opened import JOB, open_with, source_of
-from .source import Table
+from .opened import JOB, OpenJob, source_of
 
 OPTIONS = [
     JOB,
@@ -40,14 +39,14 @@ def execute(args: Namespace) -> None:
     source.reading = reading_settings(args, source.reading)
     source.digest = ""  # since other options may read the same bytes otherwise
     try:
-        job = open_with(file, Table(source, path))
+        job = OpenJob(source, path, file).load()
     except (CsvError, ChangedTableError):
         if source.reading.skip_lines and not args.skip_lines:
             note("the lines may have moved, so the earlier --skip-lines no longer holds")
             source.reading = replace(source.reading, skip_lines=())
-        job = open_with(file, Table(source, path), update=True, same_ids=args.same_ids)
-        note(*job.table.text.notes)
+        job = OpenJob(source, path, file).load(update=True, same_ids=args.same_ids)
+        note(*job.text.notes)
     if args.tolerance is not None:
         job.pool.prove(args.tolerance)
     job.store_source()
-    print_text(f"{file} reads {path}: {counted(len(job.table.X), 'row')}, {job.counts}")
+    print_text(f"{file} reads {path}: {counted(len(job.X), 'row')}, {job.counts}")

@@ -49,10 +49,10 @@ class Aim(ABC):
     kind: ClassVar[str]
     chooses_rule: ClassVar[bool] = True  # else the aim before it keeps the rule and the verdicts
 
-    def __init__(self, fit: Fit, number: int, confidence: float) -> None:
+    def __init__(self, fit: Fit, number: int) -> None:
         self.fit = fit
         self.number = number
-        self.confidence = confidence
+        self.confidence = fit.confidence
         self.table = fit.table
         self.costs = fit.costs
         self.ledger = fit.ledger

@@ -5,9 +5,11 @@ rule, one for each label. So a member is given by its column on each row, and ha
 """
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
+from hypothesis_classes import Hypothesis
 from hypothesis_classes._support import AnyArray, BoolArray, Codes, FloatArray, IntArray
 
 from ..._bounds.quantities import cost_of
@@ -66,10 +68,10 @@ class Leads:
         probabilities = fit.guidance.calibrated
         everywhere = np.arange(len(probabilities))
         if fit.costs.plain:  # a lead is 1 if the other is right, and −1 if the rule is
-            own = probabilities[everywhere, columns_of(fit, self.rule), None]
+            own = probabilities[everywhere, fit.table.columns_of(self.rule), None]
             theirs = probabilities
             if self._other is not None:
-                theirs = probabilities[everywhere, columns_of(fit, self._other), None]
+                theirs = probabilities[everywhere, fit.table.columns_of(self._other), None]
             means = theirs - own
             squares = (theirs + own) * (self.highs > self.lows)
         else:
@@ -106,11 +108,6 @@ def most_behind(fit: Fit, rule: AnyArray, other: AnyArray) -> float:
     return 0.0 if np.array_equal(rule, other) else float(Leads(fit, rule, other).worst.sum())
 
 
-def columns_of(fit: Fit, predictions: AnyArray) -> IntArray:
-    """A member's column on each row."""
-    return fit.table.columns_of(slice(None), predictions)
-
-
 def maximum(fit: Fit, values: FloatArray) -> Maximum:
     """The largest sum of any member in a table."""
     table = fit.table
@@ -118,3 +115,10 @@ def maximum(fit: Fit, values: FloatArray) -> Maximum:
         return largest_sum(table.H, fit.costs, table.distinct, values)
     apart = Distinct(table.encoded, np.arange(len(table)))
     return largest_sum(table.H, fit.costs, apart, values, table.choices)
+
+
+def nearest_member(fit: Fit, predictions: AnyArray, ignored: Any = slice(0)) -> Hypothesis:
+    """The member that agrees most with some predictions, outside the `ignored` rows."""
+    agrees = 1.0 * (fit.table.choices == predictions[:, None])
+    agrees[ignored] = 0
+    return maximum(fit, agrees).member

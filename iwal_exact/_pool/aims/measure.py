@@ -16,7 +16,6 @@ from hypothesis_classes._support import AnyArray
 from ..._bounds.quantities import cost_of, count_of
 from ..._guides.logistic import Term
 from ..estimates.estimator import METRICS, Estimator
-from ..ledger import ABANDONED
 from ..quantize import relative_levels
 from .base import Aim, Plan
 
@@ -85,7 +84,7 @@ class Measure(Aim):
 
     @cached_property
     def _width_now(self) -> float:
-        return self.width_by(self.fit.estimator(self.confidence))
+        return self.width_by(self.fit.estimator())
 
     @property
     def goal(self) -> str | None:
@@ -142,7 +141,7 @@ class Measure(Aim):
             # least where each side's draws are in proportion to √(slope · rows).
             floor = np.sqrt(slopes / np.bincount(flagged)[flagged])
         spans = highs - lows
-        discarded = spans[self.ledger.rows[self.ledger.labels == ABANDONED]].sum()
+        discarded = spans[self.ledger.discarded].sum()
         # No label can move the figure, or the discarded rows alone keep its interval too wide.
         if not spans.any() or discarded > (self.width or inf) * denominator:
             return None

@@ -11,6 +11,8 @@ has no such guide, so there the bound covers the whole figure.
 
 Draws that came after `measure` or `prove` froze a model cannot have chosen it. They give a second
 interval, with no union bound, and the narrower of the two is reported.
+
+Predictions are known to be a member's by solves on the labelled rows: see `_bounds.selection`.
 """
 
 from collections.abc import Callable

@@ -22,6 +22,7 @@ from ..table import PoolTable
 
 Purpose = Literal["tell", "correct", "add_labels", "discard", "retract"]
 UNSET: Any = type("Unset", (), {"__repr__": lambda _: "..."})()
+UNASKED = -3  # in place of a label index
 _MOST_FAULTS_SHOWN = 50
 
 
@@ -102,10 +103,10 @@ class Checker:
                 self._faults.append(f"{self._where}{error}{lost}")
             return -1
 
-    def _before(self, row: int) -> int | None:
-        """A row's label index so far, `PENDING` or `ABANDONED`; None if it has no entry."""
+    def _before(self, row: int) -> int:
+        """A row's label index so far, `PENDING`, `ABANDONED` or `UNASKED`."""
         entry = self._ledger.entry_of[row]
-        return None if entry < 0 else int(self._ledger.labels[entry])
+        return UNASKED if entry < 0 else int(self._ledger.labels[entry])
 
     def take(self, row: int, cell: Any) -> None:
         """Check one row's label."""
@@ -115,16 +116,16 @@ class Checker:
                 self.fault(row, "it is not pending")
             self._labels[row] = ABANDONED
         elif self._purpose == "retract":
-            if before in (None, ABANDONED):
+            if before in (UNASKED, ABANDONED):
                 self.fault(row, "it has no label to take back")
             self._labels[row] = PENDING
         elif not is_blank(cell):
             self._take_label(row, cell, before)
-        elif self._purpose == "correct" and before not in (None, PENDING, ABANDONED):
+        elif self._purpose == "correct" and before >= 0:
             retract = self._advice("retract", row)
             self.fault(row, f"the new label is blank; to take the old one back, {retract}")
 
-    def _take_label(self, row: int, cell: Any, before: int | None) -> None:
+    def _take_label(self, row: int, cell: Any, before: int) -> None:
         H = self._table.H
         labels = H.labels
         try:
@@ -139,12 +140,12 @@ class Checker:
         first_text = self._texts.setdefault(row, shown) if is_text else shown
         if self._labels.setdefault(row, label) != label or spelling(first_text) != spelling(shown):
             self.fault(row, "it is given two different labels")
-        elif before is None and not self._may_add:
+        elif before == UNASKED and not self._may_add:
             advice = self._advice("add_labels", row, shown)
             self.fault(row, f"it was never asked about; for a label that you hold, {advice}")
-        elif before is None or before < 0:
+        elif before < 0:
             if self._purpose == "correct":
-                advice = self._advice("add_labels" if before is None else "tell", row, shown)
+                advice = self._advice("add_labels" if before == UNASKED else "tell", row, shown)
                 self.fault(row, f"it has no label to correct; {advice}")
         elif not self._may_correct and self._changes(row):
             old = self._ledger.texts.get(row, labels.classes[before])

@@ -82,7 +82,7 @@ def write_sheet(
 
 
 class PoolBatch:
-    """Rows whose labels are wanted.
+    """Rows whose labels are wanted. `PoolLearner.ask` makes one.
 
     Attributes
     ----------
@@ -104,29 +104,46 @@ class PoolBatch:
     def write(self, path: FilePath, *, overwrite: bool = False, show_answers: bool = False) -> None:
         """Write a sheet for people to fill in, atomically. `PoolLearner.tell_file` reads it back.
 
-        It has ``id``, the columns of X, and an empty ``label``. In a CSV file, text that a
-        spreadsheet would run or alter, such as ``=1+1`` or ``007``, gets a leading apostrophe.
+        It has the columns ``id``, those of X, and an empty ``label``. A column of X with either of
+        those names gains " (table)". In both formats a control character is shown as its symbol,
+        such as ␛, and text is cut at 32,000 characters; ids come back exactly all the same.
+
+        A workbook has a frozen header, filters, and a drop-down list of the labels unless they are
+        free text. Text stays text, so no formula runs.
+
+        A CSV file has commas, and is in UTF-8. Text that a spreadsheet would run or alter gets a
+        leading apostrophe: a formula, even after a semicolon, tab or line end inside a cell, and
+        text like a number, date or truth value, such as ``007``, ``SEPT2`` or twelve digits. With
+        letters beyond ASCII it has a byte-order mark, for Excel. A first column ``#`` then counts
+        the rows, so that the mark does not spoil the name ``id``.
 
         Parameters
         ----------
         path : str or path
-            It ends in ``.csv`` or ``.xlsx``. A workbook has a drop-down list of the classes.
+            It ends in ``.csv`` or ``.xlsx``.
         overwrite : bool, default False
             Replace the file whatever it holds.
         show_answers : bool, default False
-            Keep the columns that show the hints, or the answers of a listed, judged or measured
-            model. A labeller who leans on them biases every verdict towards that model.
+            Keep the columns that give away the answers being judged. A labeller who leans on a
+            model makes it look better than it is, and no proof can tell. They are the columns of
+            a list of models; any that repeats the hints, or a listed, judged or measured model;
+            and a probability that decides such an answer, unless the class reads it. They are
+            known by their cells, so an answer in other words is yours to remove.
 
         Raises
         ------
         FileExistsError
-            If the file holds anything but the pool's own cells, and labels that it has been told.
+            If the file holds anything but the pool's own cells and labels that it has been told,
+            such as a note, comment, formula, title or further worksheet. The rows then stay in
+            `PoolLearner.pending_batch`.
         """
         check_target(self._desk, path, overwrite, IN_PYTHON)
         write_sheet(self._desk, self._rows, path, show_answers)
 
     def to_frame(self, *, show_answers: bool = False) -> "pd.DataFrame":
         """A sheet to fill in and hand to `PoolLearner.tell_frame`.
+
+        Unlike `write`, it leaves cells as they are, even text that a spreadsheet would run.
 
         Parameters
         ----------
@@ -143,7 +160,8 @@ class PoolBatch:
 
         desk = self._desk
         rows = desk.table.whole.take(self._rows)
-        cells = rows.as_table() if rows.names else typed_frame(rows.values(), desk.names, None)
+        names = desk.table.names
+        cells = rows.as_table() if rows.names else typed_frame(rows.values(), names, None)
         hidden = () if show_answers else desk.giveaways(self._rows)
         frame: pd.DataFrame = cells.drop(columns=cells.columns[[*hidden]]).reset_index(drop=True)
         frame.insert(0, desk.unused("id"), pd.Series(desk.table.ids.at(self._rows)).infer_objects())

@@ -4,7 +4,7 @@ X may have an ``id`` or a ``label`` of its own. In a frame, ours then gains unde
 ours keeps its name, since that is where people type, and X's gains " (table)".
 """
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -49,19 +49,14 @@ class Desk:
         present = self.table.ids.matcher.values
         return Matcher([*present, *self.ledger.former_ids.keys() - present])
 
-    @property
-    def names(self) -> tuple[Hashable, ...]:
-        """What X calls its columns."""
-        return self.table.whole.names or tuple(range(self.table.whole.width))
-
     def unused(self, name: str) -> str:
         """The name, with underscores added until X has no column that it may mean."""
-        return self.unused(f"{name}_") if Matcher(self.names).find(name) else name
+        return self.unused(f"{name}_") if Matcher(self.table.names).find(name) else name
 
     def file_names(self) -> dict[int, str]:
         """By position in X, the name of each column in a file."""
         names = {}
-        for place, name in enumerate(self.names):
+        for place, name in enumerate(self.table.names):
             word = folded(str(name))
             if word.rstrip("_") not in ("id", "label"):
                 names[place] = str(name)
@@ -113,9 +108,9 @@ class Desk:
                 for guess in guesses
             )
 
-        read = set(table.rows.names or self.names)
+        read = set(table.rows.names or table.names)
         return {
             place
             for place, column in enumerate(table.whole.take(rows).columns())
-            if gives_away(column.cells(), self.names[place] in read)
+            if gives_away(column.cells(), table.names[place] in read)
         }

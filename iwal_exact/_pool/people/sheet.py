@@ -31,7 +31,7 @@ from ..._sheets.settings import blaming, counted, listed
 from ..._sheets.workbook import has_additions
 from ..ids import column_of
 from ..ledger import ABANDONED, PENDING, Answers
-from .answers import Checker
+from .answers import UNASKED, Checker
 from .desk import Desk
 
 IN_PYTHON = CsvSettings(in_python=True)
@@ -111,7 +111,7 @@ class Sheet(Checker):
         if given is None:
             # In a frame, ours has gained underscores until X, as it then was, lacked the name.
             ours = (name for name in map(str, self._names) if name.rstrip("_") == role)
-            name = max({*ours} - {*self._desk.names}, key=len, default=role)
+            name = max({*ours} - {*self._table.names}, key=len, default=role)
             options = [name, role, self._ids.column if role == "id" else None]
         for option in options:
             if option is not None and (place := column_of(self._sheet, option)) is not None:
@@ -125,7 +125,7 @@ class Sheet(Checker):
     @cached_property
     def _shared(self) -> dict[int, int]:
         """For each place that surely shows a column of X, that column's position."""
-        named = [*enumerate(map(str, self._desk.names)), *self._desk.file_names().items()]
+        named = [*enumerate(map(str, self._table.names)), *self._desk.file_names().items()]
         columns = {name: position for position, name in named}
         keys = Keys(columns)
         matcher = Matcher(list(columns))
@@ -188,7 +188,7 @@ class Sheet(Checker):
     def _differences(self, place: int, rows: dict[int, int]) -> list[Difference]:
         """The cells of a shared column that are not those of each line's row."""
         position = self._shared[place]
-        if self._ledger.former_ids and self._desk.names[position] == self._ids.column:
+        if self._ledger.former_ids and self._table.names[position] == self._ids.column:
             return []  # the ids may have changed since
         originals = self._table.whole.take([*rows.values()]).columns()[position].cells()
         return [
@@ -205,12 +205,12 @@ class Sheet(Checker):
         return self._may_take(row) and not differs
 
     def _may_take(self, row: int) -> bool:
-        return row >= 0 and (self._may_add or self._before(row) is not None)
+        return row >= 0 and (self._may_add or self._before(row) != UNASKED)
 
     @property
     def _shows_rows(self) -> bool:
         """Whether the sheet has a column of X besides its ids."""
-        return any(self._desk.names[at] != self._ids.column for at in self._shared.values())
+        return any(self._table.names[at] != self._ids.column for at in self._shared.values())
 
     def _find_rows(self) -> None:
         """Find each line's row, or −1, and note the lines whose rows were lost or edited.

@@ -40,7 +40,7 @@ def _rivals(job: Job) -> Iterator[tuple[float, AnyArray]]:
     everywhere = np.arange(len(rows))
     weights = fit.known.weights
     for noise in _noise(job, len(weights)) * np.sqrt(weights * (weights - 1)):
-        gains = fit.gains(fit.label_weights + noise)
+        gains = fit.gains(noise)
         best = best_found(table.H, oracle_on(table.H, rows, gains)).predict_encoded(rows)
         lead = np.sum(gains[everywhere, best] - gains[everywhere, own])
         yield lead * job.costs.largest / row_weight(job.costs), best[group]
@@ -53,7 +53,7 @@ def excess(job: Job) -> Estimate:
     is_about_rule = judge.model is None  # else the proof is of a model from outside
     is_proving = is_about_rule and judge.tolerance is not None
     high = judge.proven_tolerance if is_about_rule else job.costs.largest
-    confidence = job.settings.confidence if is_proving else _CONFIDENCE
+    confidence = judge.confidence if is_proving else _CONFIDENCE
     if job.ledger.complete:  # only a proof goes on with a rule that a time limit left unproven
         return Estimate(0.0, 0.0, high * is_proving, confidence, size)
     leads, rivals = zip(*_rivals(job), strict=True)

@@ -1,6 +1,7 @@
 """How a pool's rule, its error and its proof stood after each round."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
@@ -27,7 +28,7 @@ def _moments(job: Job) -> Iterator[tuple[Milestone, Aim, Estimator]]:
     The weights grow in place, so each estimator must be used before the next is asked for.
     """
     growing = cache(partial(Weights, job.ledger, job.table.choices.shape[1]))
-    confidence = job.settings.confidence
+    now = job.fit.estimator()
     packed: Any = None
 
     def weights(first_aim: int) -> Weights:
@@ -41,13 +42,9 @@ def _moments(job: Job) -> Iterator[tuple[Milestone, Aim, Estimator]]:
             aim = job.aim_at(round.aim)
             # A measurement's forecast leans on its model, so it is no reference for one.
             packed = packed if isinstance(aim, Measure) else round.forecast
-            yield (
-                round.milestone,
-                aim,
-                Estimator(job.table, job.costs, confidence, weights, forecast),
-            )
+            yield round.milestone, aim, replace(now, weights=weights, forecast=forecast)
     if job.ledger.n_labels:
-        yield job.milestone(), job.aim, job.fit.estimator(confidence)
+        yield job.milestone(), job.aim, now
 
 
 def history(job: Job) -> "pd.DataFrame":

@@ -21,7 +21,7 @@ def _forecast_costs(job: Job) -> FloatArray:
         return first.standings.gaps.values
     votes = job.table.votes
     distinct_row = job.table.distinct[1]
-    gains = job.fit.gains(job.fit.label_weights) / np.bincount(distinct_row)[:, None]
+    gains = job.fit.gains() / np.bincount(distinct_row)[:, None]
     totals = votes.totals(gains[distinct_row[votes.row_of], votes.answers])
     # A gain is a cost with its sign turned, in the tally's integer units.
     return totals * -job.costs.largest / row_weight(job.costs)
@@ -44,7 +44,7 @@ def leaderboard(job: Job) -> "pd.DataFrame":
 
     costs = _forecast_costs(job)
     gaps = (costs - costs[leader]) / len(table)
-    interval = job.fit.estimator(job.settings.confidence).gaps(judge.predictions)
+    interval = job.fit.estimator().gaps(judge.predictions)
     # A proof stops drawing rows for the members that it has beaten, but bounds their leads itself.
     most_ahead = judge.proven_tolerance if judge.model is None else inf
     board = pd.DataFrame(

@@ -9,6 +9,7 @@ from hypothesis_classes._support import Fields
 from ..._storage.keeper import Keeper
 from ..._storage.parts import Codec, codec_for, describe_class, outline, storable, stored_labels
 from ..._storage.reading import Stored, require
+from ..hints import hints_digest
 from ..job import Job
 from ..ledger import Change
 from .forms import Checkpoint, change_form, form_of, from_form, ledger_fields, replayed
@@ -44,7 +45,7 @@ class PoolFiles(Keeper):
     def __init__(self, job: Job, source: Fields | None = None) -> None:
         super().__init__(job.table.H)
         self.source = source
-        self._job = job
+        self.job = job
         job.record = self._record
 
     def _record(self, change: Change | None) -> None:
@@ -54,7 +55,7 @@ class PoolFiles(Keeper):
             self.flush()
 
     def describe(self) -> Fields:
-        job = self._job
+        job = self.job
         self.codec = codec = codec_for(job.table.H)  # an update may widen the class
         record = job.table.record
         settings = job.settings
@@ -64,7 +65,7 @@ class PoolFiles(Keeper):
             guide_form(settings.guide),
             codec.write(settings.costs),
             settings.confidence,
-            job.hints and job.hints.digest,
+            hints_digest(job.hints),
             self.source,
         )
         return {
@@ -75,7 +76,7 @@ class PoolFiles(Keeper):
 
     def labels_beside(self, stored: Stored) -> tuple[dict[Any, Any], dict[Any, Any]]:
         """They go by position in our table, or by id if they are set aside."""
-        job = self._job
+        job = self.job
         table = job.table
         old = read_checkpoint(stored, self.codec).table
         values = stored_labels(stored.document["class"], table.H)

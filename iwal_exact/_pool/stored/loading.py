@@ -17,7 +17,7 @@ from ..._labels.source import reorders
 from ..._storage import ChangedTableError, CheckpointError
 from ..._storage.parts import class_differences, codec_for, rebuild_class
 from ..._storage.reading import interpreting, read_job, require
-from ..hints import Hints
+from ..hints import checked_hints, hints_digest
 from ..job import Job, Settings
 from ..ledger import Change, Ledger
 from ..table import PoolTable, TableRecord
@@ -28,11 +28,6 @@ from .update import Move, new_table
 from .upgrade import with_changes
 
 _UPDATE = "update=True carries the labels over"
-
-
-def stored_source(where: FilePath) -> Any:
-    """What the command noted in a pool's checkpoint; None if it was saved from Python."""
-    return read_job(where, "pool", verify=True, quiet=True).document.get("source")
 
 
 def _check_job(job: Job) -> None:
@@ -133,7 +128,7 @@ def load_job(
     same_ids: bool,
     verify: bool,
     progress: bool,
-) -> tuple[Job, PoolFiles]:
+) -> PoolFiles:
     """Read a checkpoint, replay its journal, and carry the job to X if that has changed."""
     guide = checked_guide(guide)
     if given_class is not None:
@@ -160,10 +155,10 @@ def load_job(
         ledger.revised = len(ledger.rounds)
 
     guide = "auto" if table.is_list else _guide(saved.guide, guide, verify)  # a list uses none
-    hints = Hints.of(table, hints)
-    digest = hints and hints.digest
+    hints = checked_hints(table, hints)
+    digest = hints_digest(hints)
     # A job that had no hints may gain some, since no proof or interval rests on them.
-    if verify and saved.hints and not hints:
+    if verify and saved.hints and not digest:
         raise CheckpointError(
             "the job has hints, which a checkpoint does not store: pass them again, as "
             "load(path, X, hints=...)"
@@ -191,7 +186,7 @@ def load_job(
     files.resume(stored)
     if is_stale or is_moved or digest != saved.hints:
         files.outdate()
-    return job, files
+    return files
 
 
 def pickled_state(job: Job) -> Fields:
@@ -200,7 +195,7 @@ def pickled_state(job: Job) -> Fields:
     return {
         "arguments": {"H": table.H, "X": table.whole.as_given(), "ids": table.ids.values},
         "fields": table.whole.names if table.whole.from_tuples else None,
-        "hints": job.hints and job.hints.values,
+        "hints": job.hints,
         "id_column": table.ids.column,
         "fingerprinted": table.fingerprinted,
         "settings": job.settings._asdict(),
@@ -218,8 +213,8 @@ def unpickled_job(state: Fields) -> Job:
     table.ids.column = state.get("id_column")
     table.fingerprinted = state.get("fingerprinted", [])
     settings = Settings._make(state["settings"][name] for name in Settings._fields)
-    hints = None if state.get("hints") is None else Hints(state["hints"])
     upgraded = with_changes(state, (), AsTheyAre(), table, Costs(H.labels, settings.costs))
-    job = Job(table, settings, replayed(*upgraded, len(table), len(H.labels), AsTheyAre()), hints)
+    ledger = replayed(*upgraded, len(table), len(H.labels), AsTheyAre())
+    job = Job(table, settings, ledger, state.get("hints"))
     _check_job(job)
     return job

@@ -1,6 +1,6 @@
 """Carrying a job to a table that has gained, lost, changed or reordered rows.
 
-The ledger is rewritten for the new table. docs/pool.md has the argument.
+The ledger is rewritten for the new table.
 
 1. A *kept* row has the same cells for the class as before. It keeps its part in every round.
 2. A *gained* row has the score 0 in the old rounds, since they could not have drawn it.
@@ -8,6 +8,22 @@ The ledger is rewritten for the new table. docs/pool.md has the argument.
    since people drop the very rows on which a rule failed. Its label is set aside.
 4. A *changed* row is lost and gained. Its label is kept, but no longer as a random draw.
 5. Each gained or lost row is charged its worst case, in the bounds so far and in the bets.
+
+The argument does not assume that the change is independent of the labels. In units of the largest
+cost, with G rows gained and L lost:
+
+- **A bound.** On any row, one prediction beats another by at most 1. So every member's lead over
+  the rule, and hence the rule's regret, moves by at most G + L.
+- **A bet** stays on g₀, the best member of the table on which betting began, which no draw has
+  chosen. Let g be the best member now. Going row by row, g₀'s lead on any round's table, less g's
+  lead now, is at least the same difference on the first table, which is at least 0, less G + L.
+  A lost row's own term in the bet is at most 1 more. So the bets bound the present regret less
+  G + 2L. A lost row that was drawn keeps its place among the draws, and its factor takes its least
+  value.
+- **An estimate** takes the draws of the kept rows, each with its chance given that a kept row
+  came. That is exact if the loss had nothing to do with the draws. If it had, the error is at most
+  the lost rows and the rows that the lost draws stood for, and the interval widens by those.
+  Gained rows count as their worst until later rounds can draw them.
 """
 
 from copy import deepcopy
@@ -21,9 +37,10 @@ from hypothesis_classes._data import collected
 from hypothesis_classes._driver import ANOTHER_ANSWER
 from hypothesis_classes._support import AnyArray, IntArray, warn
 
-from ..aims.leads import maximum
+from ..._support.memo import Memo
+from ..aims.leads import nearest_member
 from ..draws import held
-from ..hints import Hints
+from ..hints import checked_hints
 from ..job import Job
 from ..ledger import (
     HELD,
@@ -98,7 +115,7 @@ class Move:
         self._classes = H.classes
         self._label_index = np.arange(len(H.labels), dtype=table.label_type)
         self._label_index[len(H.classes) :] += len(table.H.classes) - len(H.classes)
-        self._nearest: dict[bytes, AnyArray] = {}
+        self._nearest = Memo()
 
     def _moved(self, array: Any, fill: Any = 0) -> Any:
         """An array with an entry for each old row, as one for each new row."""
@@ -110,15 +127,11 @@ class Move:
 
     def _predictions(self, old: AnyArray, solve: bool = True) -> AnyArray:
         """A rule's predictions. On the gained rows, `solve` finds those of the nearest member."""
-        table = self._table
         new: AnyArray = self._moved(self._label_index[old])
         gained = self.gained
         if solve and len(gained):
-            if (key := old.tobytes()) not in self._nearest:
-                agrees = 1.0 * (table.choices == new[:, None])
-                agrees[gained] = 0
-                self._nearest[key] = table.predictions(maximum(self._job.fit, agrees).member)
-            new[gained] = self._nearest[key][gained]
+            member = self._nearest.once(old.tobytes(), nearest_member, self._job.fit, new, gained)
+            new[gained] = member.predict_encoded(self._table.encoded[gained])
         return new
 
     def _aim(self, aim: AimRecord) -> AimRecord:
@@ -147,11 +160,8 @@ class Move:
         labels = ledger.labels[span]
         worst = np.full(len(rows), costs.largest)
         if round.has_bets and round.milestone:
-            model = ledger.aims[round.aim].model
-            backed = round.row_notes.get(
-                "rival", round.milestone.predictions if model is None else model
-            )
-            known = costs.of(self._label_index[labels], self._label_index[backed[rows]])
+            backed = ledger.backed_by(round)[rows]
+            known = costs.of(self._label_index[labels], self._label_index[backed])
             worst = np.where(labels >= 0, known, worst)
         before = ledger.as_drawn(number)
         lost = deepcopy(before)
@@ -242,7 +252,7 @@ class Move:
         """Give the job its new ledger. `closing` is how things last stood on the old table."""
         job = self._job
         old = self._ledger
-        new = job.ledger = Ledger(len(job.table))
+        new = Ledger(len(job.table))
         new.aims = list(map(self._aim, old.aims))
         for number, (round, span) in enumerate(old.spans()):
             rows = old.rows[span]
@@ -261,7 +271,7 @@ class Move:
             new.charge = old.charge + len(self.gained) + 2 * self._n_lost
         if not all(self._fits(each) for round in old.rounds for each in round.row_notes.values()):
             new.apply(Change(restart=True))
-        job.reset(job.table, new, job.hints)  # which forgets any fit to half of the ledger
+        job.reset(job.table, new, job.hints)
 
     def report(self) -> None:
         """Say what has changed."""
@@ -284,11 +294,11 @@ def update(job: Job, X: Any, ids: Any, hints: Any, same_ids: bool) -> Move:
     """Move a job to a changed table."""
     if job.n_running:
         raise RuntimeError("the table cannot change while run is labelling it")
-    if job.hints and hints is None:
+    if hints is None and job.hints is not None:
         raise ValueError("the job has hints, so give those of the new table as hints=")
     old = job.table.record
     table = new_table(job.table.H, X, ids, old)
-    moved = Job(table, job.settings, job.ledger, Hints.of(table, hints))
+    moved = Job(table, job.settings, job.ledger, checked_hints(table, hints))
     move = Move(moved, job.table.H, old, match_rows(old, table, job.ledger.rows, same_ids))
     move.make(same_ids, job.closing_milestone() if move.n_changes else None)
     job.reset(table, moved.ledger, moved.hints)

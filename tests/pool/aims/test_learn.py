@@ -40,7 +40,7 @@ def test_each_round_has_the_exact_minimiser_and_gaps_of_its_tally(H, members, co
         rows = pool.ask(9).rows
         pool.tell(rows, NOISY[rows])
         fit, group = pool._job.fit, pool._job.table.distinct[1]
-        gains = fit.gains(fit.label_weights)
+        gains = fit.gains()
         first = np.unique(group, return_index=True)[1]
         gained = gains[group[first], predictions[:, first]].sum(axis=1)
         own = pool.predict(ROWS)

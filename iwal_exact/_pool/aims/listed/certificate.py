@@ -11,7 +11,7 @@ Suppose that rival g is the best member. Before each round a leader h and a stak
 4. So if that reaches 1/δ, then g is not the best member by that much.
 
 Only the bet against the truly best member can make the proof wrong, so there is no union bound.
-docs/proofs.md has the details.
+docs/reference/proofs.md has the details.
 """
 
 from bisect import bisect_left

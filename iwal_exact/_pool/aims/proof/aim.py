@@ -17,7 +17,7 @@ from ...._steering.pricing import TRUSTED_LEAD
 from ...ledger import Round
 from ...quantize import LEVELS
 from ..base import Aim, Plan
-from ..leads import Leads, columns_of, maximum, most_behind
+from ..leads import Leads, maximum, most_behind, nearest_member
 from ..learn import learning_plan
 from . import planning
 from .bounds import Backed, BetsOnRules, LowerBound, UpperBound
@@ -62,8 +62,7 @@ class Prove(Aim):
         runs: list[Backed] = []
         for number, round in self.rounds():
             if round.milestone and note in round.row_notes:
-                judged = round.milestone.predictions if self.model is None else self.model
-                rule = round.row_notes.get("rival", judged)
+                rule = self.ledger.backed_by(round)
                 if not (runs and np.array_equal(rule, runs[-1].rule)):
                     runs.append(Backed(rule, []))
                 runs[-1].rounds.append(number)
@@ -101,14 +100,11 @@ class Prove(Aim):
         # The fit keeps the bounds. If they kept it too, its arrays would outlive it until Python
         # collects cycles.
         fit = weakref.proxy(self.fit)
-        bets = fit.once(
-            (BetsOnRules, self.number),
-            lambda: BetsOnRules(fit, self._backings, 1 - self.confidence),
-        )
-        return self.fit.once(
-            (UpperBound, self.number, rule.tobytes()),
-            lambda: UpperBound(fit, bets, rule, self._allowance - self._slack),
-        )
+        once = self.fit.memo.once
+        delta = 1 - self.confidence
+        bets = once((BetsOnRules, self.number), BetsOnRules, fit, self._backings, delta)
+        key = UpperBound, self.number, rule.tobytes()
+        return once(key, UpperBound, fit, bets, rule, self._allowance - self._slack)
 
     def _regret(self, rule: AnyArray) -> float:
         """The proven most, per row and in the caller's units, by which a member beats a rule."""
@@ -177,7 +173,7 @@ class Prove(Aim):
         table = self.table
         if self.certified or self.model is not None:  # a model's proof ranks no members
             return np.full(len(table.members), self.model is None)
-        columns = (columns_of(self.fit, table.predictions(member)) for member in table.members)
+        columns = (table.columns_of(table.predictions(member)) for member in table.members)
         return np.array(list(map(self._upper(self.predictions).has_beaten, columns)))
 
     # The rule
@@ -241,8 +237,7 @@ class Prove(Aim):
         if (pinned := self._pinned) is not None:
             # Rounds store only predictions. The member that agrees most with them is the same
             # one whether or not the job was saved and loaded since.
-            agrees = 1.0 * (self.table.choices == pinned[:, None])
-            member = fit.once((Hypothesis, key), lambda: maximum(fit, agrees).member)
+            member = fit.memo.once((Hypothesis, key), nearest_member, fit, pinned)
             if np.array_equal(self.table.predictions(member), pinned):
                 return member
             if key not in fit.found:
@@ -311,7 +306,7 @@ class Prove(Aim):
         )
         if n_rows < 5 * size or self._is_early or self.table.is_list or self._slack:
             return self
-        return Prove(miniature(self.fit, int(size)), self.number, self.confidence)
+        return Prove(miniature(self.fit, int(size)), self.number)
 
     def round_size(self) -> int:
         """A fifth of the labels so far, and less near the end, since a proof stops with a round."""

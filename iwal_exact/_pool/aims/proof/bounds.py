@@ -20,7 +20,7 @@ from ...._bounds import bets
 from ...._guides.tally import Maximum, sum_at
 from ...._steering.gaps import row_gaps
 from ...fit import Fit
-from ..leads import Leads, columns_of, maximum, most_behind
+from ..leads import Leads, maximum, most_behind
 
 _MOST_MIXTURES = 3
 
@@ -190,7 +190,7 @@ class UpperBound:
         self.allowance = allowance
         self.penalty = 3 * abs(allowance) + 10
         self.leads = Leads(fit, rule)
-        self.columns = columns_of(fit, rule)
+        self.columns = fit.table.columns_of(rule)
         self.staked = 0.0
         self.debt = bets.debt
         for earlier, staked in bets.backed:

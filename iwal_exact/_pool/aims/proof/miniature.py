@@ -39,7 +39,7 @@ def miniature(fit: Fit, size: int) -> Fit:
         small.apply(Change(round=thinned, draw=Draw(places[span], ledger.chances[span])))
     small.apply(Change(answers=Answers(places, ledger.labels)))
     table = PoolTable(fit.table.H, fit.table.rows.take(rows).as_table(), None)
-    found = Fit(table, fit.costs, fit.guide, small, fit.seed, {})
+    found = Fit(table, fit.costs, fit.guide, small, fit.seed, fit.confidence, {})
     # The guide is not fitted again. Its first three fields have a line for each row.
     found.guidance = Guidance._make([*map(part, fit.guidance[:3]), *fit.guidance[3:]])
     return found

@@ -17,7 +17,7 @@ from ...fit import Fit
 from ...ledger import ABANDONED, PENDING
 from ...quantize import LEVELS, to_level
 from ..base import Plan
-from ..leads import Leads, columns_of
+from ..leads import Leads
 from .bounds import LowerBound, UpperBound
 
 _EFFICIENCY = 0.6
@@ -94,6 +94,7 @@ def backing(fit: Fit, upper: UpperBound, favourite: AnyArray) -> Plan | None:
 
     `favourite` has the predictions of the member that the guide thinks best.
     """
+    table = fit.table
     bets = upper.bets
     staked = upper.staked
     live = upper.leads.doubtful & (bets.settled != upper.columns)
@@ -109,12 +110,11 @@ def backing(fit: Fit, upper: UpperBound, favourite: AnyArray) -> Plan | None:
     lacking = upper.debt - staked * allowance
     rivals = (
         (lacking + sum_at(bets.values, columns), sum_at(forecast.expected, columns))
-        for columns in (upper.columns, columns_of(fit, favourite), *upper.solved[1])
+        for columns in (upper.columns, table.columns_of(favourite), *upper.solved[1])
         if not bets.rules_out(columns)
     )
     stake = pricing.stake_to_come(rivals, allowance, staked)
     total = staked + stake
-    table = fit.table
 
     def shortfalls(prices: AnyArray | float) -> pricing.Shortfalls:
         found = bets.maximum((bets.values + stake * forecast.bounds(prices)) / total, upper.penalty)
