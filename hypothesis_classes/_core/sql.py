@@ -247,11 +247,14 @@ class Cell:
         if are_flags:
             categories = False, True
         words = {category: category for category in categories if isinstance(category, str)}
-        known = {text: category for category in categories for text in _texts_of(category)}
-        known |= _retyped(self._spellings) | words | self._spellings
+        typed = [category for category in categories if category not in words]
+        others = {text: category for category in typed for text in _texts_of(category)}
+        known = others | _retyped(self._spellings) | words | self._spellings
         # A column of text that was loaded as another type has lost its spelling. And SQLite reads
         # the name of an absent column as text.
         doubtful = [text for text in _retyped(words) | {self._name: None} if text not in known]
+        # Nor can text tell the category 1 from the category "1".
+        doubtful += sorted(words.keys() & others.keys() - self._spellings.keys())
         if are_flags:
             self.guards.append(f"NOT {is_among(self.text, known)}")
         elif doubtful:

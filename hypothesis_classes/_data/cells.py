@@ -48,6 +48,11 @@ def object_array(items: Sequence[Any]) -> AnyArray:
     return np.fromiter(items, object, len(items))
 
 
+def cell_list(cells: AnyArray) -> list[Any]:
+    """The cells of a column; ``tolist`` alone would turn nanosecond dates into integers."""
+    return list(cells) if cells.dtype.kind in "mM" else cells.tolist()
+
+
 def as_objects(array: AnyArray) -> AnyArray:
     """A copy as objects; ``astype`` alone would turn nanosecond dates into integers."""
     if array.dtype.kind in "mM":

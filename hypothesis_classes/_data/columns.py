@@ -17,9 +17,10 @@ import numpy as np
 
 from .._support.checks import warn
 from .._support.types import AnyArray, Codes, FloatArray
-from .cells import beyond_floats, is_missing, object_array, plain
+from .cells import beyond_floats, cell_list, is_missing, object_array, plain
 from .containers import items_of
 from .labels import in_order
+from .matching import Matcher
 
 EPOCH = datetime(1970, 1, 1)
 _MICROSECOND = timedelta(microseconds=1)
@@ -76,18 +77,13 @@ def exact_floats(values: AnyArray) -> FloatArray:
     return floats
 
 
-def _items(cells: AnyArray) -> list[Any]:
-    """The cells in a list; ``tolist`` alone would turn nanosecond dates into integers."""
-    return list(cells) if cells.dtype.kind in "mM" else cells.tolist()
-
-
 def ordered_cells(cells: AnyArray, dates: bool, name: str, first_row: int = 0) -> FloatArray:
     """The cells of a numeric or date column as floats, with NaN for the missing."""
     if cells.dtype.kind in "biuf" and not dates:
         return exact_floats(cells)
     if cells.dtype.kind == "M" and dates:
         return np.where(np.isnat(cells), nan, cells.astype("datetime64[us]").astype(np.int64))
-    items = _items(cells)
+    items = cell_list(cells)
     kinds = set(map(type, items))
     if dates and kinds <= {date, type(None)}:
         return ordered_cells(np.array(items, "datetime64[D]"), dates, name)
@@ -271,6 +267,10 @@ class CategoryColumn(_Noted):
     def _families(self) -> set[type]:
         return set(map(_family, set(map(type, self.categories))))
 
+    @cached_property
+    def _matcher(self) -> Matcher:
+        return Matcher(self.categories)
+
     @property
     def n_codes(self) -> int:
         """How many codes a cell can have."""
@@ -301,7 +301,7 @@ class CategoryColumn(_Noted):
 
     def encode(self, cells: AnyArray, name: str) -> Codes:
         """The code of each cell."""
-        items = _items(cells)
+        items = cell_list(cells)
         unseen = len(self.categories)
         try:
             codes = np.fromiter(map(self._codes.get, items, repeat(unseen)), np.int32)
@@ -309,17 +309,27 @@ class CategoryColumn(_Noted):
             distinct_cells(items, name)  # names the column if a cell cannot be hashed
             raise
         if unseen and codes.max(initial=0) == unseen:
-            self._warn_of_other_types(set(cells[codes == unseen]), name)
+            others = codes == unseen
+            left = cell_list(cells[others])
+            meant = {cell: self._meaning(plain(cell), name) for cell in set(left)}
+            codes[others] = [meant[cell] for cell in left]
         return codes
 
-    def _warn_of_other_types(self, unseen: set[Any], name: str) -> None:
-        """Codes that were learned as text and come as numbers would all pass for unseen ones."""
-        for kind in {type(plain(cell)) for cell in unseen if not is_missing(cell)}:
-            if _family(kind) not in self._families:
-                warn(
-                    f"column {name} has categories such as {self.categories[0]!r}, so its cells "
-                    f"of type {kind.__name__} match none and count as unseen; convert them"
-                )
+    def _meaning(self, cell: Any, name: str) -> int:
+        """The code of a cell that equals no category.
+
+        Readers of files guess types, so the code "10" may come back as 10, or 10 as "10". A cell
+        of another type than the categories therefore means the one that is spelt like it.
+        """
+        if is_missing(cell) or _family(type(cell)) in self._families:
+            return len(self.categories)
+        if self._matcher.find(cell):
+            return self._matcher.index(cell, f"in column {name}, the category")
+        warn(
+            f"column {name} has categories such as {self.categories[0]!r}, and some cells of type "
+            f"{type(cell).__name__} that match none and count as unseen"
+        )
+        return len(self.categories)
 
 
 Column = OrderedColumn | CategoryColumn

@@ -16,7 +16,6 @@ from .columns import (
     Column,
     OrderedColumn,
     clock_of,
-    distinct_cells,
     exact_floats,
     fit_column,
     ordered_cells,
@@ -37,6 +36,11 @@ class TestRanges(NamedTuple):
     column: IntArray
     low: IntArray
     high: IntArray
+
+    def passes(self, row: Codes, test: int) -> bool:
+        """Whether one encoded row passes one test. It is several times as quick as NumPy."""
+        column, low, high = self
+        return low.item(test) <= row.item(column.item(test)) <= high.item(test)
 
 
 def column_position(key: Hashable, names: Names | None, width: int, argument: str) -> int:
@@ -94,7 +98,9 @@ class Grid:
     [[False, True, True]]
     """
 
-    _typed = False  # whether the caller gave the thresholds; it is not stored, so old jobs open
+    # Whether durations are refused where the thresholds are plain numbers, whose unit is unknown.
+    # It is not stored, since a stored grid may be from before columns had a `clock`.
+    _typed = False
 
     def __init__(
         self,
@@ -177,7 +183,9 @@ class Grid:
                 )
                 column = CategoryColumn(())
             columns.append(column)
-        return cls._from_columns(columns, rows.names and tuple(map(plain, rows.names)))
+        grid = cls._from_columns(columns, rows.names and tuple(map(plain, rows.names)))
+        grid._typed = True
+        return grid
 
     @property
     def names(self) -> Names | None:
@@ -343,8 +351,9 @@ class Grid:
             return
         for index, (column, given) in enumerate(zip(self._columns, rows.columns(), strict=True)):
             if isinstance(column, CategoryColumn):
-                if given.kind == "anything":
-                    distinct_cells(given.cells(), quoted(self._names, index))
+                # A cell may be unhashable, or may mean two texts, as 7 does "7" and "007".
+                if given.kind == "anything" or (given.kind != "text" and str in column._families):
+                    column.encode(given.dictionary().cells, quoted(self._names, index))
             elif column.thresholds and given.kind != ("dates" if column.dates else "numbers"):
                 self._floats(given, index, rows.start)
 
@@ -386,8 +395,7 @@ def grid_from_form(form: dict[str, Any], notes: list[dict[str, Any]] | None) -> 
     """The grid that `grid_form` was given, with each column's `notes`."""
 
     def column(tests: dict[str, Any], noted: dict[str, Any]) -> Column:
-        if "thresholds" in tests:
-            return OrderedColumn(tests["thresholds"], tests["dates"], **noted)
-        return CategoryColumn(**tests, **noted)
+        kind = OrderedColumn if "thresholds" in tests else CategoryColumn
+        return kind(**tests, **noted)
 
     return Grid._from_columns(map(column, form["columns"], notes or repeat({})), form["names"])

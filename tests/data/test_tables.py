@@ -302,14 +302,39 @@ def test_a_bad_cell_in_a_later_block_is_found_before_any_row_is_used(form):
 
 
 @pytest.mark.parametrize("rows", [1, 30])
-@pytest.mark.parametrize(("known", "given"), [("10", 10), (10, "10"), ("10", b"10")])
+@pytest.mark.parametrize(
+    ("known", "other", "given"),
+    [
+        ("10", "20", 10),
+        ("007", "008", 7.0),
+        (10, 20, "10"),
+        ("TRUE", "FALSE", True),
+        ("2024-02-29", "2024-03-01", dt.date(2024, 2, 29)),
+    ],
+)
 @each({name: TABLES[name] for name in ("pandas", "polars", "dicts")})
-def test_categories_of_another_type_are_not_silently_unseen(form, known, given, rows):
-    grid = Grid({"zip": []}, categories={"zip": [known]})
-    with pytest.warns(UserWarning, match=f"'zip'.*type {type(given).__name__} match none"):
-        assert not grid.transform(form({"zip": [given] * rows})).any()
+def test_a_category_that_comes_back_as_another_type_is_itself(form, known, other, given, rows):
+    grid = Grid({"zip": []}, categories={"zip": [other, known]})
     with warnings.catch_warnings(action="error"):
-        assert not grid.transform(form({"zip": [known * 2, None] * rows})).any()
+        found = grid.transform(form({"zip": [given, None] * rows}))
+        assert found.tolist() == [[False, True], [False, False]] * rows
+        assert grid.transform(form({"zip": [given]})).tolist() == [[False, True]]
+        assert not grid.transform(form({"zip": [known * 3, None] * rows})).any()
+
+
+@pytest.mark.parametrize("given", [11, b"10"])
+def test_cells_of_another_type_that_match_nothing_are_not_silently_unseen(given):
+    grid = Grid({"zip": []}, categories={"zip": ["10"]})
+    with pytest.warns(UserWarning, match=f"'zip'.*type {type(given).__name__} that match none"):
+        assert not grid.transform([[given]]).any()
+
+
+def test_a_number_that_may_be_two_categories_is_refused_before_any_row_is_used():
+    grid = Grid({"zip": []}, categories={"zip": ["1", "7", "007"]})
+    learner = ActiveLearner(Stumps(grid, [0, 1]))
+    with pytest.raises(ValueError, match=r"'zip'.* 7 is ambiguous.*'7' or '007'"):
+        learner.run(pd.DataFrame({"zip": [1] * 40_000 + [7]}), np.zeros(40_001, int))
+    assert learner.n_seen == 0
 
 
 @pytest.mark.parametrize(

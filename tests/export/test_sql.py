@@ -118,6 +118,12 @@ def test_booleans_and_codes_as_a_loader_types_them(trained_on, cells, load):
     assert [label_or_none(load, rule, cell) for cell in cells] == [1, 0]
 
 
+def test_categories_that_are_one_text_get_no_label(load):
+    rule = stumps(Grid({"x": []}, categories={"x": [1, "1", "a"]}))[0]
+    assert rule.predict([1, "1", "a"]).tolist() == [1, 0, 0]
+    assert [label_or_none(load, rule, cell) for cell in (1, "1", "a")] == [None, None, 0]
+
+
 def test_a_boolean_that_the_grid_has_not_seen_fails_its_test(loaders):
     grid = Grid({"x": []}, categories={"x": [True]})
     check(stumps(grid), pd.DataFrame({"x": [True, False]}), loaders)
@@ -128,6 +134,8 @@ def test_plain_numbers_are_no_thresholds_for_durations():
     H = Stumps(Grid({"wait": [30]}), [0, 1])
     with pytest.raises(ValueError, match="'wait' holds durations"):
         H.minimize(frame, [0, 1])
+    with pytest.raises(ValueError, match="'wait' holds durations"):
+        Grid.from_data(pd.DataFrame({"wait": [1, 2]})).transform(frame)
     assert pickle.loads(pickle.dumps(H)).minimize(frame, [0, 1]).loss == 0  # as it was stored
     assert Stumps(Grid({"wait": [dt.timedelta(seconds=30)]}), [0, 1]).minimize(frame, [0, 1])
 
