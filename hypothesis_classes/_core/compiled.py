@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._data.cells import read_only
+from .._data.containers import slices
 from .._support.jit import call_step, kernel, pointer_to
 from .._support.types import AnyArray, Codes, IntArray
 from .oracle import NO_CHALLENGER, Oracle
@@ -36,15 +37,19 @@ def _step(address: int, state: IntArray, row: Codes, first: int, second: int) ->
 
 
 @kernel
-def _add_until_deferred(
-    address: int, state: IntArray, rows: Codes, labels: Codes, weights: IntArray
-) -> int:
-    """Add rows in order, and return how many were added."""
+def _add_all(address: int, state: IntArray, rows: Codes, labels: Codes, weights: IntArray) -> None:
     for index in range(len(rows)):
         row = pointer_to(rows, index * rows.shape[1])
-        if call_step(address, pointer_to(state, 0), row, labels[index], weights[index]) == DEFER:
-            return index
-    return len(rows)
+        call_step(address, pointer_to(state, 0), row, labels[index], weights[index])
+
+
+def add_rows(
+    address: int, state: IntArray, rows: Codes, labels: AnyArray, weights: IntArray, block: int
+) -> None:
+    """Give rows to an ``add`` step that will not defer. Ctrl-C gets through after each `block`."""
+    batch = rows, np.asarray(labels, np.int32), np.asarray(weights, np.int64)
+    for part in slices(len(rows), block):
+        _add_all(address, state, *(read_only(each[part]) for each in batch))
 
 
 @kernel
@@ -70,18 +75,9 @@ class CompiledOracle(Oracle):
             self.add_deferred(row, label, weight)
 
     def add_many(self, rows: AnyArray, labels: Codes, weights: IntArray) -> None:
-        rows = read_only(rows)
-        labels = read_only(labels.astype(np.int32, copy=False))
-        weights = read_only(weights.astype(np.int64, copy=False))
-        start = 0
-        while start < len(rows):
-            part = slice(start, min(start + steps_per_call(self.steps), len(rows)))
-            start += _add_until_deferred(
-                self.steps.add, self.steps.state, rows[part], labels[part], weights[part]
-            )
-            if start < part.stop:
-                self.add_deferred(rows[start], labels.item(start), weights.item(start))
-                start += 1
+        """Add several labelled rows. An oracle whose ``add`` step can defer overrides this."""
+        steps = self.steps
+        add_rows(steps.add, steps.state, rows, labels, weights, steps_per_call(steps))
 
     def _gap_step(self, row: AnyArray, low: int, high: int) -> int:
         """One call of the compiled step, which may answer `DEFER`."""

@@ -21,6 +21,8 @@ T = TypeVar("T")
 FORMAT = "iwal-exact hypothesis"
 VERSION = 2  # which adds the note "boolean" to a column
 _MOST_LEVELS = 100  # the classes' own trees have at most 10
+# Of one test in a scorecard. Points enter constraints, where CP-SAT is not safe with large numbers.
+MOST_POINTS = 1000
 _CODEC = ValueCodec(zones=True)
 _MALFORMED = (ArithmeticError, AttributeError, LookupError, OSError, TypeError, ValueError)
 
@@ -162,6 +164,43 @@ class Field:
         self["thresholds"].require(not dates or -inf not in thresholds, "above -inf, for dates")
         clock = self["clock"].one_of([TIME_OF_DAY, *UNITS]) if "clock" in self else None
         return OrderedColumn(thresholds, dates, clock, noted("boolean"))
+
+
+def rule_field(rule: Field, name: str, grid: Grid, labels: Labels) -> Any:
+    """One field of the rule of a hypothesis on a grid. A name means the same in every kind.
+
+    "tests" and "column" come first in a rule, so they are checked before others refer to them.
+    """
+    field = rule[name]
+    match name:
+        case "test":
+            return field.index(grid)
+        case "tests":
+            tests = field.each(lambda test: test.index(grid))
+            field.require(bool(tests), "one or more tests")
+            return tests
+        case "wanted":
+            return field.each(Field.flag, len(rule["tests"].content))
+        case "results":
+            return field.each(lambda label: label.index(labels), len(rule["tests"].content))
+        case "points":
+            n_tests = len(rule["tests"].content)
+            return field.each(lambda points: points.whole(-MOST_POINTS, MOST_POINTS), n_tests)
+        case "bias":
+            most = MOST_POINTS * len(rule["tests"].content)
+            return field.whole(-most, most)
+        case "column":
+            column = field.index(grid._columns)
+            is_ordered = isinstance(grid._columns[column], OrderedColumn)
+            field.require(is_ordered, "a column with thresholds")
+            return column
+        case "cuts":
+            cuts = field.each(lambda cut: cut.index(grid.thresholds[rule["column"].content]))
+            field.require(bool(cuts) and list(cuts) == sorted(set(cuts)), "one or more, rising")
+            return cuts
+        case "first_code":
+            return field.whole(0, grid._columns[rule["column"].content].n_codes)
+    return field.index(labels)  # every other field is a label
 
 
 def parse(text: str | bytes) -> Field:

@@ -2,8 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from contextvars import ContextVar
 from dataclasses import dataclass, field, fields, is_dataclass
+from reprlib import recursive_repr
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -12,10 +12,12 @@ from .._data.grid import Grid
 from .._data.labels import Labels
 from .._data.rows import Layout, Rows
 from .._support.types import AnyArray
-from .document import Field, dump, grid_content, parse, values
-from .sql import ColumnNames, Sql, SqlTable, label_literals
+from .document import Field, dump, grid_content, parse, rule_field, values
+from .sql import Case, ColumnNames, Sql, SqlTable, label_literals
 
-_being_shown: ContextVar[object] = ContextVar("being_shown", default=None)
+# Each rule's test, the outcome that matches and its label; then the label if no rule matches.
+Chain = tuple[list[tuple[int, bool, int]], int]
+
 # The built-in members that can leave Python, by their names in JSON.
 _KINDS: dict[str, type["Hypothesis"]] = {}
 
@@ -35,14 +37,14 @@ class Hypothesis(ABC):
         # The dataclass decorator writes a repr unless it finds one in the class itself.
         cls.__repr__ = cls.__repr__  # type: ignore[method-assign]
 
+    @recursive_repr("")
+    def _in_words(self) -> str:
+        """``str(self)``, but empty on the way back in, where that only calls `repr`."""
+        return str(self)
+
     def __repr__(self) -> str:
-        if _being_shown.get() is not self:
-            token = _being_shown.set(self)
-            try:
-                return str(self)
-            finally:
-                _being_shown.reset(token)
-        # Its str() is its repr(), so there is no rule to show.
+        if words := self._in_words():
+            return words
         if not is_dataclass(self):
             return object.__repr__(self)
         shown = (f"{each.name}={getattr(self, each.name)!r}" for each in fields(self) if each.repr)
@@ -189,6 +191,7 @@ class GridHypothesis(Hypothesis):
     """
 
     _two_labels: ClassVar[bool] = False
+    _read_field = staticmethod(rule_field)
 
     grid: Grid = field(repr=False)
     labels: Labels = field(repr=False)
@@ -217,12 +220,6 @@ class GridHypothesis(Hypothesis):
     def _sql_layout(self) -> Layout:
         return self.grid._layout
 
-    def _sql(self, table: SqlTable) -> Sql:
-        return self._sql_rule(table, label_literals(self.labels.classes))
-
-    def _sql_rule(self, table: SqlTable, labels: list[str]) -> Sql:
-        raise NotImplementedError
-
     def _json_content(self) -> dict[str, Any]:
         rule = {each.name: getattr(self, each.name) for each in fields(self)[2:]}
         return {"classes": values(self.labels.classes), "rule": rule, **grid_content(self.grid)}
@@ -232,34 +229,56 @@ class GridHypothesis(Hypothesis):
         grid = document.grid()
         labels = document["classes"].labels()
         document["classes"].require(len(labels) == 2 or not cls._two_labels, "two labels")
-        return cls(grid, labels, *cls._read_rule(document["rule"], grid, labels))
+        rule = document["rule"]
+        parts = (cls._read_field(rule, each.name, grid, labels) for each in fields(cls)[2:])
+        return cls(grid, labels, *parts)
 
-    @staticmethod
-    def _read_rule(rule: Field, grid: Grid, labels: Labels) -> tuple[Any, ...]:
-        """The fields after `grid` and `labels`, checked."""
-        raise NotImplementedError
+
+class ChainHypothesis(GridHypothesis):
+    """A decision list: a row gets the label of the first rule that it matches.
+
+    Constants, stumps, thresholds, unions of intervals, boxes and rule lists are all such chains.
+    """
+
+    @abstractmethod
+    def _chain(self) -> Chain: ...
+
+    def predict_encoded(self, rows: AnyArray) -> AnyArray:
+        rules, default = self._chain()
+        predicted = np.full(len(rows), default)
+        for test, outcome, label in reversed(rules):
+            predicted = np.where(self.grid.passes(rows, test) == outcome, label, predicted)
+        return predicted
+
+    def predict_row(self, row: AnyArray) -> int:
+        rules, default = self._chain()
+        for test, outcome, label in rules:
+            if self.grid._tests.passes(row, test) == outcome:
+                return label
+        return default
+
+    def _tests_read(self) -> Sequence[int]:
+        return [test for test, _, _ in self._chain()[0]]
+
+    def _sql(self, table: SqlTable) -> Sql:
+        labels = label_literals(self.labels.classes)
+        rules, default = self._chain()
+        branches = [
+            (table.test(self.grid, test, outcome), labels[label]) for test, outcome, label in rules
+        ]
+        return Case(branches, labels[default])
 
 
 @dataclass(frozen=True)
-class Constant(GridHypothesis):
+class Constant(ChainHypothesis):
     """Predicts one label everywhere."""
 
     _json_kind = "constant"
 
     label: int
 
-    def predict_encoded(self, rows: AnyArray) -> AnyArray:
-        return np.full(len(rows), self.label)
-
-    def _tests_read(self) -> Sequence[int]:
-        return ()
-
-    def _sql_rule(self, table: SqlTable, labels: list[str]) -> Sql:
-        return labels[self.label]
-
-    @staticmethod
-    def _read_rule(rule: Field, grid: Grid, labels: Labels) -> tuple[Any, ...]:
-        return (rule["label"].index(labels),)
+    def _chain(self) -> Chain:
+        return [], self.label
 
     def __str__(self) -> str:
         return f"always {self.label_text(self.label)}"

@@ -14,6 +14,7 @@ from .hypothesis import Hypothesis
 
 # Weights total less than this, so no real gap reaches it.
 NO_CHALLENGER = TOTAL_LIMIT
+NO_LABEL = -1  # in place of the label that a hypothesis must avoid
 
 
 class Optimum(NamedTuple):

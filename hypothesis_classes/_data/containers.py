@@ -123,6 +123,11 @@ def take_rows(table: Any, positions: Any) -> Any:
     return getattr(table, "iloc", table)[positions]
 
 
+def slices(length: int, size: int) -> list[slice]:
+    """Consecutive parts of a sequence, each of at most `size` items."""
+    return [slice(start, start + size) for start in range(0, length, size)]
+
+
 def private_copy(frame: Any) -> Any:
     """A DataFrame in memory of its own."""
     copy = frame.copy()

@@ -10,6 +10,7 @@ from .._support.types import AnyArray, Codes
 from .cells import (
     as_objects,
     beyond_floats,
+    cell_list,
     is_missing,
     is_pandas,
     object_array,
@@ -193,7 +194,7 @@ class Labels:
             for index, label in enumerate(classes):
                 found += (values == label) * np.int8(index - UNKNOWN)
             return found.astype(np.int32)
-        items = values.flat if kinds[0] in "mM" else values.ravel().tolist()
+        items = cell_list(values.ravel())
         return np.fromiter(map(self._find, items), np.int32, values.size).reshape(values.shape)
 
     def encode(self, labels: Any, name: str = "y") -> Codes:

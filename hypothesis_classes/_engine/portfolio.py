@@ -1,9 +1,9 @@
 """The compiled search and CP-SAT in turn, for classes that the search is slow on."""
 
 from dataclasses import dataclass, replace
-from time import monotonic
 
 from .._support.checks import ClassTooLargeError
+from .._support.jit import running_time
 from .._support.types import Codes, IntArray
 from .question import Answer, Deadline, Question, Solver
 
@@ -33,7 +33,7 @@ class Portfolio(Solver):
 
     def solve(self, question: Question, deadline: Deadline) -> Answer:
         if self._allowance > 0:
-            start = monotonic()
+            start = running_time()
             answer = self._search.solve(question, deadline.within(_FIRST_TRY_SECONDS))
             if answer.failure is None:
                 return answer
@@ -42,7 +42,7 @@ class Portfolio(Solver):
                 answer = self._sat.solve(_narrowed(question, answer), turn)
             except ClassTooLargeError:  # the search may still fit
                 self._allowance = 0
-            self._allowance -= monotonic() - start
+            self._allowance -= running_time() - start
             if answer.failure is None:
                 return answer
             question = _narrowed(question, answer)

@@ -14,8 +14,7 @@ categories are. The first of them that a row passes tells its outcomes on the re
 
 import numpy as np
 
-from .._core.compiled import DEFER, _add_until_deferred
-from .._data.cells import read_only
+from .._core.compiled import DEFER, add_rows
 from .._data.grid import TestRanges
 from .._support.checks import require_memory
 from .._support.interrupts import HeldInterrupt
@@ -207,9 +206,5 @@ class RowLog(KernelState[LogRecord]):
     def extend(self, rows: Codes, labels: AnyArray, weights: IntArray) -> bool:
         """Add rows, and say whether the log had to grow."""
         grew = len(rows) > 0 and self.reserve(len(rows))
-        batch = rows, np.asarray(labels, np.int32), np.asarray(weights, np.int64)
-        block = 10**8 // self.record.width + 1  # Ctrl-C gets through between blocks
-        for start in range(0, len(rows), block):
-            parts = (read_only(each[start : start + block]) for each in batch)
-            _add_until_deferred(add_step(), self.words, *parts)
+        add_rows(add_step(), self.words, rows, labels, weights, 10**8 // self.record.width + 1)
         return grew

@@ -12,7 +12,8 @@ from math import comb
 import numpy as np
 
 from .._core.oracle import DeadlinePassedError
-from .._engine.question import Deadline, Found, Question
+from .._data.containers import slices
+from .._engine.question import Answer, Deadline, Found, Question
 from .._engine.sample import MergedSample
 from .._support.checks import HOPELESS_SECONDS, ClassTooLargeError, memory_limit, require_memory
 from .._support.types import AnyArray, Codes, IntArray
@@ -29,12 +30,13 @@ from .pencils import (
     screen,
     sides,
 )
-from .solver import ROWS_WORTH_A_SCREEN, PlaneSolver, merge_points
+from .solver import PlaneSolver, merge_points
 
 # Points met by one compiled call: some hundredths of a second between looks at Ctrl-C.
 _WORK_PER_CALL = 2**21
 # A pencil's share of the bytes that a projection keeps, and of those that it needs as it works.
 _BYTES_KEPT, _BYTES_AT_WORK = 36, 48
+ROWS_WORTH_A_SCREEN = 100  # see `pencils.screen`
 _MOST_BYTES_BY_SECTOR = 2**27
 _DIGITS = np.array([2**40, 2**20, 1])  # a point's product with these is a key, in order of levels
 
@@ -151,10 +153,9 @@ class _Projection:
             order = order[floors[order].argsort()]
         sweep = new_sweep(len(points))
         at_once = _WORK_PER_CALL // (len(points) + len(goals.limits) + SECTORS) + 1
-        for start in range(0, len(order), at_once):
+        for part in slices(len(order), at_once):
             deadline.check()
-            part = order[start : start + at_once]
-            winner = scan(self._cloud, self._pencils, part, goals, enough, sweep)
+            winner = scan(self._cloud, self._pencils, order[part], goals, enough, sweep)
             if winner >= 0:
                 yield winner
                 if goals.limits.min() <= enough:
@@ -207,7 +208,7 @@ class PencilSolver(PlaneSolver):
 
     def search(
         self, question: Question, known: Found, constant_loss: int, deadline: Deadline
-    ) -> tuple[Found, int, str | None]:
+    ) -> Answer:
         row = np.zeros(self.sample.rows.shape[1], np.int32)
         label = ANY_LABEL
         if question.forbidden is not None:
@@ -242,13 +243,12 @@ class PencilSolver(PlaneSolver):
         if winner is not None:
             each, pencil = winner
             known = self.found(each.columns, each.plane(pencil, goal(each, limit)), limit.item())
-        return known, lower, failure
+        return Answer(known, lower, failure)
 
     def rival_losses(
         self, rows: Codes, labels: IntArray, below: int, deadline: Deadline
     ) -> IntArray | None:
         """Each sweep serves every row. Past the deadline, the bounds found serve single rows."""
-        self.prepare()
         self.solves += 1
         limits = np.minimum(self.sample.label_totals[labels], below)  # the other constant's loss
         try:

@@ -14,7 +14,6 @@ from typing import ClassVar
 import numpy as np
 
 from .._core.hypothesis import Hypothesis
-from .._core.oracle import NO_CHALLENGER
 from .._engine.engine import Engine
 from .._engine.question import Answer, Deadline, Forbidden, Found, Question, Solver
 from .._engine.sample import MergedSample
@@ -23,8 +22,6 @@ from .geometry import Plane
 
 # Makes a member from its columns, weights and cut.
 Builder = Callable[[Sequence[int], Sequence[int], int], Hypothesis]
-
-ROWS_WORTH_A_SCREEN = 100  # see `pencils.screen`
 
 
 def merge_points(keys: AnyArray, gains: IntArray) -> tuple[IntArray, IntArray, IntArray]:
@@ -44,7 +41,6 @@ class PlaneSolver(Solver):
     """Searches the rules that read at most `most` of `columns`."""
 
     most_witnesses: ClassVar[int]
-    _compiled = False
 
     sample: MergedSample
     columns: Sequence[int]
@@ -63,20 +59,11 @@ class PlaneSolver(Solver):
     @abstractmethod
     def search(
         self, question: Question, known: Found, constant_loss: int, deadline: Deadline
-    ) -> tuple[Found, int, str | None]:
+    ) -> Answer:
         """The best member from `known` on, a lower bound, and why a proof is missing.
 
         On a tie a constant wins, so a plane must lose less than `constant_loss`.
         """
-
-    def prepare(self) -> None:
-        if not self._compiled:  # a toy problem runs every kernel
-            toy = MergedSample(1, 2)
-            labels = np.arange(ROWS_WORTH_A_SCREEN, dtype=np.int32) % 2
-            toy.add(labels[:, None], labels, np.ones_like(labels, np.int64))
-            question = Question(None, 0, 0, NO_CHALLENGER, None, False)
-            type(self)(toy, [0], 1, self.build).solve(question, Deadline(None))
-            type(self)._compiled = True
 
     def solve(self, question: Question, deadline: Deadline) -> Answer:
         self.solves += 1
@@ -85,7 +72,7 @@ class PlaneSolver(Solver):
         constant = Found(self.constants[label], totals.item(1 - label))
         known = min(constant, question.known or constant, key=attrgetter("loss"))
         found, lower, failure = self.search(question, known, constant.loss, deadline)
-        return Answer(found if found.loss < question.below else None, lower, failure)
+        return Answer(found if found and found.loss < question.below else None, lower, failure)
 
     def found(self, columns: Sequence[int], plane: Plane, loss: int) -> Found:
         """A plane as a member. Widening its margin may have lowered an unproven `loss`."""

@@ -23,6 +23,11 @@ class Listed(HypothesisClass):
     def _names(self) -> Sequence[Hashable]:
         """A name for each member, or its index."""
 
+    @property
+    def size(self) -> int:
+        """The number of models."""
+        return len(self._names)
+
     def _places_of(self, name: Any) -> list[int]:
         return [index for index, own in enumerate(self._names) if own == name]
 

@@ -209,11 +209,6 @@ class Candidates(Listed):
     def _names(self) -> Sequence[Hashable]:
         return self.names or range(self.n)
 
-    @property
-    def size(self) -> int:
-        """The number of models."""
-        return self.n
-
     def _member(self, index: int) -> Hypothesis:
         return Candidate(index, self.labels, self._layout)
 
@@ -227,10 +222,7 @@ class Candidates(Listed):
             return self._encode_block(rows)
         what = f"a table of {len(rows):,} rows and {n_models:,} models"
         require_memory(_BYTES_PER_CELL * len(rows) * n_models, what, "pass fewer rows or models")
-        found = np.empty((len(rows), n_models), np.int32)
-        for block in rows.blocks(n_models):
-            found[block.start - rows.start :][: len(block)] = self._encode_block(block)
-        return found
+        return np.concatenate([self._encode_block(block) for block in self._blocks(rows)])
 
     def _encode_block(self, rows: Rows) -> AnyArray:
         find = getattr(self.labels, "find_answers", self.labels.find)

@@ -111,11 +111,6 @@ class Enumerated(Listed):
             for index, (name, model) in enumerate(named)
         )
 
-    @property
-    def size(self) -> int:
-        """The length of the list."""
-        return len(self._members)
-
     def __repr__(self) -> str:
         return f"Enumerated({self.size} hypotheses, classes={self.classes!r})"
 

@@ -1,23 +1,20 @@
 """Unions of intervals on one numeric column."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import combinations, permutations, product, zip_longest
+from itertools import combinations, cycle, permutations, product, zip_longest
 from math import comb, inf
 from typing import Any, cast
 
 import numpy as np
 
-from .._core.document import Field
-from .._core.hypothesis import GridHypothesis, Hypothesis
+from .._core.hypothesis import Chain, ChainHypothesis, GridHypothesis, Hypothesis
 from .._core.oracle import NO_CHALLENGER
-from .._core.sql import Case, Sql, SqlTable
 from .._data.columns import OrderedColumn
 from .._data.grid import Grid
-from .._data.labels import Labels
 from .._support.checks import whole_number
 from .._support.jit import kernel, pointer_to
-from .._support.types import AnyArray, Codes, IntArray
+from .._support.types import Codes, IntArray
 from .kernels import (
     FLOOR,
     N_CLASSES,
@@ -25,7 +22,6 @@ from .kernels import (
     N_COLUMNS,
     SOURCE,
     TALLY,
-    THRESHOLDS,
     TOTAL,
     code_row,
     column_at,
@@ -36,7 +32,7 @@ _IMPOSSIBLE = -NO_CHALLENGER
 
 
 @dataclass(frozen=True)
-class IntervalUnion(GridHypothesis):
+class IntervalUnion(ChainHypothesis):
     """Label `outside` up to the first cut, then `inside` and `outside` by turns.
 
     `cuts` are indices into the column's thresholds, and the labels indices into the classes.
@@ -49,25 +45,10 @@ class IntervalUnion(GridHypothesis):
     inside: int
     cuts: tuple[int, ...]
 
-    def predict_encoded(self, rows: AnyArray) -> AnyArray:
-        crossed = np.searchsorted(self.cuts, rows[:, self.column])
-        return np.where(crossed & 1, self.inside, self.outside)
-
-    def _tests_read(self) -> Sequence[int]:
-        return [self.grid._first_test.item(self.column) + cut for cut in self.cuts]
-
-    def _sql_rule(self, table: SqlTable, labels: list[str]) -> Sql:
-        sides = labels[self.outside], labels[self.inside]
-        tests = self._tests_read()
-        branches = [(table.test(self.grid, test), sides[at & 1]) for at, test in enumerate(tests)]
-        return Case(branches, sides[len(tests) & 1])
-
-    @staticmethod
-    def _read_rule(rule: Field, grid: Grid, labels: Labels) -> tuple[Any, ...]:
-        column = rule["column"].index(grid._columns)
-        cuts = rule["cuts"].each(lambda cut: cut.index(grid.thresholds[column]))
-        rule["cuts"].require(bool(cuts) and list(cuts) == sorted(set(cuts)), "one or more, rising")
-        return column, rule["outside"].index(labels), rule["inside"].index(labels), cuts
+    def _chain(self) -> Chain:
+        first = self.grid._first_test.item(self.column)
+        sides = cycle([self.outside, self.inside])
+        return [(first + cut, True, next(sides)) for cut in self.cuts], next(sides)
 
     def __str__(self) -> str:
         column = cast(OrderedColumn, self.grid._columns[self.column])
@@ -165,11 +146,11 @@ class Intervals(ColumnClass):
         self.count = whole_number("count", count, 1)
         self._n_cuts = {j: len(cuts) for j, cuts in enumerate(grid.thresholds) if cuts}
         self._most_cuts = min(2 * self.count, max(self._n_cuts.values(), default=1))
-        self._new_plan()  # refuses a class that is too large
+        ColumnPlan(self)  # refuses a class that is too large
 
-    def _new_plan(self, n_rows: int = 0) -> ColumnPlan:
-        kinds = dict.fromkeys(self._n_cuts, THRESHOLDS)
-        return ColumnPlan(self, kinds, self._most_cuts + 1, "lower count, bins or classes", n_rows)
+    @property
+    def _n_runs(self) -> int:
+        return self._most_cuts + 1
 
     @property
     def size(self) -> int:

@@ -1,19 +1,21 @@
 """What stumps and intervals share in Python: the kernels' memory, and the oracle that owns it."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
 
 import numpy as np
 
 from .._core.base import GridClass
 from .._core.compiled import CompiledOracle, CompiledSteps
 from .._core.hypothesis import Constant, Hypothesis
-from .._core.oracle import Optimum, Oracle
+from .._core.oracle import NO_LABEL, Optimum, Oracle
 from .._data.cells import read_only
+from .._data.columns import Column, OrderedColumn
 from .._support.checks import HOPELESS_SECONDS, ClassTooLargeError, require_memory
 from .._support.types import AnyArray, Codes, IntArray
 from .kernels import (
     BOUNDS,
+    CATEGORIES,
+    CATEGORIES_AND_MISSING,
     CLASS_TOTALS,
     DEPTH,
     HEADER,
@@ -32,6 +34,7 @@ from .kernels import (
     SOURCE,
     STUMP_NODE,
     TALLY,
+    THRESHOLDS,
     TOTAL,
     TREES,
     add_step,
@@ -43,24 +46,32 @@ from .kernels import (
     refresh_stumps,
 )
 
-NO_LABEL = -1
+
+def _kind(column: Column) -> int:
+    if isinstance(column, OrderedColumn):
+        return THRESHOLDS
+    return CATEGORIES_AND_MISSING if column.splits_on_missing else CATEGORIES
 
 
 class ColumnPlan:
     """Lays out the kernels' state, and refuses one that is too large for memory or for a pool.
 
-    `kinds` maps the position of each column that has tests to its KIND. `advice` says what to
-    lower. The result is the state's first `fields`, its `length`, and the `cost` of one step.
+    The result is the state's first `fields`, its `length`, and the `cost` of one step. A class
+    does not keep its plan, since a pickle may meet other kernels.
     """
 
-    def __init__(
-        self, owner: GridClass, kinds: Mapping[int, int], n_runs: int, advice: str, n_rows: int
-    ) -> None:
+    def __init__(self, owner: "ColumnClass", n_rows: int = 0) -> None:
+        n_runs = owner._n_runs
+        columns = {
+            source: column
+            for source, column in enumerate(owner.grid._columns)
+            if column.n_codes > 1 and (not n_runs or _kind(column) == THRESHOLDS)
+        }
         n_classes = len(owner.classes)
-        self.length = HEADER + len(kinds) * RECORD
+        self.length = HEADER + len(columns) * RECORD
         self.fields = np.zeros(self.length, object)  # a refused plan's offsets may pass 64 bits
         header = self.fields
-        header[N_COLUMNS] = len(kinds)
+        header[N_COLUMNS] = len(columns)
         header[N_CLASSES] = n_classes
         header[N_RUNS] = n_runs
         header[CLASS_TOTALS] = self._reserve(n_classes)
@@ -68,11 +79,11 @@ class ColumnPlan:
         # The words in one node of every tree of a column. Runs have a tree for each ordered pair.
         node = n_classes * (n_classes - 1) // 2 * (2 * n_runs**2 or STUMP_NODE)
         self.cost = 100
-        for record, source in zip(header[HEADER:].reshape(-1, RECORD), kinds, strict=True):
-            n_codes = owner.grid._columns[source].n_codes
+        for record, source in zip(header[HEADER:].reshape(-1, RECORD), columns, strict=True):
+            n_codes = columns[source].n_codes
             depth = (n_codes - 1).bit_length()
             record[SOURCE] = source
-            record[KIND] = kinds[source]
+            record[KIND] = _kind(columns[source])
             record[N_CODES] = n_codes
             record[DEPTH] = depth
             record[LEAVES] = 2**depth
@@ -84,6 +95,7 @@ class ColumnPlan:
             record[LOG] = self._reserve(2 * record[LOG_SIZE])
             self.cost += 4 * (depth + 1) * node * max(n_runs, 1)
         what = f"{type(owner).__name__} on {len(owner.grid)} tests and {n_classes} classes"
+        advice = "lower count, bins or classes" if n_runs else "use fewer bins or classes"
         require_memory(8 * self.length, what, advice)
         if n_rows * self.cost > 10**9 * HOPELESS_SECONDS:
             raise ClassTooLargeError(
@@ -99,16 +111,17 @@ class ColumnPlan:
 class ColumnClass(GridClass):
     """The constants, and rules that each read one column."""
 
-    @abstractmethod
-    def _new_plan(self, n_rows: int = 0) -> ColumnPlan:
-        """The oracle's layout. It is not stored, since a pickle may meet other kernels."""
+    @property
+    def _n_runs(self) -> int:
+        """The most runs of codes in a union of intervals, or 0 for stumps."""
+        return 0
 
     @abstractmethod
     def _first_rule(self, state: IntArray, row: Codes, avoided: int, loss: int) -> Hypothesis:
         """The first rule that has the `loss` just given by `least_loss`, which no constant has."""
 
     def _check_size(self, n_rows: int, rows: AnyArray | None) -> None:
-        self._new_plan(n_rows)
+        ColumnPlan(self, n_rows)
 
     def oracle(self) -> Oracle:
         """Open an oracle with an empty sample."""
@@ -119,7 +132,7 @@ class _ColumnOracle(CompiledOracle):
     """The kernels find a least loss, and the class then names the first rule that has it."""
 
     def __init__(self, owner: ColumnClass) -> None:
-        plan = owner._new_plan()
+        plan = ColumnPlan(owner)
         state = np.zeros(plan.length, np.int64)
         state[: len(plan.fields)] = plan.fields
         state[REFRESH] = refresh_runs() if state[N_RUNS] else refresh_stumps()

@@ -1,30 +1,23 @@
 """Decision stumps."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import permutations
 from typing import Any
 
 import numpy as np
 
-from .._core.document import Field
-from .._core.hypothesis import GridHypothesis, Hypothesis
-from .._core.sql import Case, Sql, SqlTable
-from .._data.columns import Column, OrderedColumn
+from .._core.hypothesis import Chain, ChainHypothesis, GridHypothesis, Hypothesis
 from .._data.grid import Grid
-from .._data.labels import Labels
 from .._support.jit import kernel, pointer_to
-from .._support.types import AnyArray, Codes, IntArray
+from .._support.types import Codes, IntArray
 from .kernels import (
-    CATEGORIES,
-    CATEGORIES_AND_MISSING,
     FLOOR,
     N_CLASSES,
     N_CODES,
     N_COLUMNS,
     SOURCE,
     TALLY,
-    THRESHOLDS,
     TOTAL,
     code_row,
     column_at,
@@ -33,7 +26,7 @@ from .oracle import ColumnClass, ColumnPlan
 
 
 @dataclass(frozen=True)
-class Stump(GridHypothesis):
+class Stump(ChainHypothesis):
     """One test of the grid, and the indices of the labels where it passes and fails."""
 
     _json_kind = "stump"
@@ -42,24 +35,8 @@ class Stump(GridHypothesis):
     passed: int
     failed: int
 
-    def predict_encoded(self, rows: AnyArray) -> AnyArray:
-        return np.where(self.grid.passes(rows, self.test), self.passed, self.failed)
-
-    def predict_row(self, row: AnyArray) -> int:
-        test = self.test
-        column, low, high = self.grid._tests
-        passes = low.item(test) <= row.item(column.item(test)) <= high.item(test)
-        return self.passed if passes else self.failed
-
-    def _tests_read(self) -> Sequence[int]:
-        return (self.test,)
-
-    def _sql_rule(self, table: SqlTable, labels: list[str]) -> Sql:
-        return Case([(table.test(self.grid, self.test), labels[self.passed])], labels[self.failed])
-
-    @staticmethod
-    def _read_rule(rule: Field, grid: Grid, labels: Labels) -> tuple[Any, ...]:
-        return rule["test"].index(grid), rule["passed"].index(labels), rule["failed"].index(labels)
+    def _chain(self) -> Chain:
+        return [(self.test, True, self.passed)], self.failed
 
     def __str__(self) -> str:
         return (
@@ -106,12 +83,6 @@ def _first_stump(
     raise AssertionError("no stump has the least loss")
 
 
-def _kind(column: Column) -> int:
-    if isinstance(column, OrderedColumn):
-        return THRESHOLDS
-    return CATEGORIES_AND_MISSING if column.splits_on_missing else CATEGORIES
-
-
 class Stumps(ColumnClass):
     """One test of the grid with any label on each side, and the constant rules.
 
@@ -133,13 +104,7 @@ class Stumps(ColumnClass):
 
     def __init__(self, grid: Grid, classes: Iterable[Any]) -> None:
         super().__init__(grid, classes)
-        self._new_plan()  # refuses a class that is too large
-
-    def _new_plan(self, n_rows: int = 0) -> ColumnPlan:
-        kinds = {
-            j: _kind(column) for j, column in enumerate(self.grid._columns) if column.n_codes > 1
-        }
-        return ColumnPlan(self, kinds, 0, "use fewer bins or classes", n_rows)
+        ColumnPlan(self)  # refuses a class that is too large
 
     @property
     def size(self) -> int:

@@ -5,7 +5,7 @@ label, plus a prefix sum over the codes below ``m``: their weight of the second 
 the first. A segment tree keeps the least prefix, so a label or a question costs a logarithm.
 """
 
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from math import inf
 from typing import Any, Self
@@ -14,14 +14,11 @@ import numpy as np
 
 from .._core.base import GridClass
 from .._core.compiled import CompiledOracle, CompiledSteps
-from .._core.document import Field
-from .._core.hypothesis import GridHypothesis, Hypothesis
+from .._core.hypothesis import Chain, ChainHypothesis, GridHypothesis, Hypothesis
 from .._core.oracle import NO_CHALLENGER, Optimum, Oracle
-from .._core.sql import Case, Sql, SqlTable
 from .._data.cells import plain
 from .._data.columns import OrderedColumn
 from .._data.grid import Grid, column_position
-from .._data.labels import Labels
 from .._data.rows import Layout, Names, Rows
 from .._support.jit import inner_kernel, kernel, pointer_to, step_function
 from .._support.types import AnyArray, IntArray, Pointer
@@ -95,7 +92,7 @@ def _sides_at(state: IntArray, code: int) -> tuple[int, int, int, int]:
 
 
 @dataclass(frozen=True)
-class Threshold(GridHypothesis):
+class Threshold(ChainHypothesis):
     """The second label at the codes of `column` from `first_code` up, and else the first."""
 
     _json_kind = "threshold"
@@ -111,24 +108,10 @@ class Threshold(GridHypothesis):
             return self.grid.thresholds[self.column][self.first_code - 1]
         return inf if self.first_code else -inf
 
-    def predict_encoded(self, rows: AnyArray) -> AnyArray:
-        return (rows[:, self.column] >= self.first_code).astype(np.intp)
-
-    def _tests_read(self) -> Sequence[int]:
+    def _chain(self) -> Chain:
         if 0 < self.first_code < self.grid._columns[self.column].n_codes:
-            return (self.grid._first_test.item(self.column) + self.first_code - 1,)
-        return ()
-
-    def _sql_rule(self, table: SqlTable, labels: list[str]) -> Sql:
-        branches = [(table.test(self.grid, test), labels[0]) for test in self._tests_read()]
-        return Case(branches, labels[bool(branches) or self.first_code == 0])
-
-    @staticmethod
-    def _read_rule(rule: Field, grid: Grid, labels: Labels) -> tuple[Any, ...]:
-        column = rule["column"].index(grid._columns)
-        scores = grid._columns[column]
-        rule["column"].require(isinstance(scores, OrderedColumn), "a column with thresholds")
-        return column, rule["first_code"].whole(0, scores.n_codes)
+            return [(self.grid._first_test.item(self.column) + self.first_code - 1, True, 0)], 1
+        return [], int(self.first_code == 0)
 
     def __str__(self) -> str:
         if not self._tests_read():

@@ -2,25 +2,19 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from itertools import combinations
 from math import comb
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from .._core.document import Field
-from .._core.hypothesis import Constant, GridHypothesis, Hypothesis
+from .._core.hypothesis import Constant, Hypothesis
 from .._core.oracle import Oracle
-from .._core.sql import Case, Sql, SqlTable
 from .._data.grid import Grid
 from .._engine.engine import Engine
 from .._engine.portfolio import Portfolio
 from .._engine.question import Solver
 from .._engine.sample import MergedSample
 from .._support.checks import one_of, too_slow
-from .._support.types import AnyArray
 from ..cpsat._formulation import SAT_WITNESSES, Formulation, SatSolver
 from ..cpsat._parts import new_flags
 from .chain_oracle import ChainOracle, suits_chains
@@ -31,7 +25,6 @@ from .search import SearchSolver
 if TYPE_CHECKING:
     from ortools.sat.python.cp_model import CpModel, IntVar
 
-Chain = tuple[list[tuple[int, bool, int]], int]
 Tests = tuple[int, ...]  # by their numbers in the grid
 
 _SOLVERS = ("auto", "search", "cp-sat")
@@ -42,59 +35,6 @@ _LONG_SWEEP_SECONDS = 5
 _MOST_POOL_SWEEP_SECONDS = 600
 # Distinct rows times tests: ten times what CP-SAT proves in a minute on noisy labels.
 _MOST_SAT_OUTCOMES = 10**6
-
-
-@dataclass(frozen=True)
-class SubsetHypothesis(GridHypothesis):
-    """A hypothesis that reads only some of the grid's tests."""
-
-    tests: Tests
-
-    @cached_property
-    def _ranges(self) -> list[tuple[int, ...]]:
-        return [tuple(int(part[test]) for part in self.grid._tests) for test in self.tests]
-
-    def _tests_read(self) -> Sequence[int]:
-        return self.tests
-
-    def _passed(self, row: AnyArray) -> list[bool]:
-        return [low <= row.item(column) <= high for column, low, high in self._ranges]
-
-
-class ChainHypothesis(SubsetHypothesis):
-    """Gives a row the label of the first rule that it matches: a box, or a rule list."""
-
-    @abstractmethod
-    def _chain(self) -> Chain:
-        """Each rule's test, the outcome that matches and its label; and the label if none does."""
-
-    def predict_encoded(self, rows: AnyArray) -> AnyArray:
-        rules, default = self._chain()
-        predicted = np.full(len(rows), default)
-        for test, outcome, label in reversed(rules):
-            predicted[self.grid.passes(rows, test) == outcome] = label
-        return predicted
-
-    def predict_row(self, row: AnyArray) -> int:
-        rules, default = self._chain()
-        for passed, (_, outcome, label) in zip(self._passed(row), rules, strict=True):
-            if passed == outcome:
-                return label
-        return default
-
-    def _sql_rule(self, table: SqlTable, labels: list[str]) -> Sql:
-        rules, default = self._chain()
-        branches = [
-            (table.test(self.grid, test, outcome), labels[label]) for test, outcome, label in rules
-        ]
-        return Case(branches, labels[default])
-
-
-def read_tests(rule: Field, grid: Grid) -> Tests:
-    """A member's tests, from JSON."""
-    tests = rule["tests"].each(lambda test: test.index(grid))
-    rule["tests"].require(bool(tests), "one or more tests")
-    return tests
 
 
 class SubsetClass(Formulation):

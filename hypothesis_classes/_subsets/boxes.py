@@ -5,15 +5,13 @@ from dataclasses import dataclass
 from itertools import compress, pairwise, permutations, product
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from .._core.document import Field
-from .._core.hypothesis import GridHypothesis, Hypothesis
+from .._core.hypothesis import Chain, ChainHypothesis, GridHypothesis, Hypothesis
 from .._data.columns import OrderedColumn
 from .._data.grid import Grid
-from .._data.labels import Labels
 from .._support.checks import whole_number
 from .._support.types import BoolArray
 from ..cpsat._parts import Choice, any_of, if_else, new_choice, new_flags, where
-from .base import Chain, ChainHypothesis, SubsetClass, Tests, read_tests, unflagged
+from .base import SubsetClass, Tests, unflagged
 from .cell_kernels import BOXES
 
 if TYPE_CHECKING:
@@ -26,6 +24,7 @@ class Box(ChainHypothesis):
 
     _json_kind = "box"
 
+    tests: Tests
     wanted: tuple[bool, ...]
     inside: int
     outside: int
@@ -34,12 +33,6 @@ class Box(ChainHypothesis):
         # A row leaves at the first condition that it breaks.
         conditions = zip(self.tests, self.wanted, strict=True)
         return [(test, not wanted, self.outside) for test, wanted in conditions], self.inside
-
-    @staticmethod
-    def _read_rule(rule: Field, grid: Grid, labels: Labels) -> tuple[Any, ...]:
-        tests = read_tests(rule, grid)
-        wanted = rule["wanted"].each(Field.flag, len(tests))
-        return tests, wanted, rule["inside"].index(labels), rule["outside"].index(labels)
 
     def __str__(self) -> str:
         conditions = list(map(self.grid.describe, self.tests, self.wanted))

@@ -11,7 +11,7 @@ Each of the three solvers returns the highest gain, and describes in `choice` th
 has it, in the order of its class.
 """
 
-from .._core.oracle import NO_CHALLENGER
+from .._core.oracle import NO_CHALLENGER, NO_LABEL as NO_LABEL
 from .._support.jit import call_step, inner_kernel, pointer_to, step_function
 from .._support.lanes import short_loop
 from .._support.records import c_record, start_of, viewer
@@ -20,7 +20,6 @@ from .._support.types import Pointer
 BOXES, RULE_LISTS, SCORECARDS = range(3)
 MOST_TESTS = 16
 NO_SPOT = -1
-NO_LABEL = -1
 _NEVER = -NO_CHALLENGER  # the gain of what is not allowed
 
 

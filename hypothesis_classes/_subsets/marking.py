@@ -12,6 +12,7 @@ from math import prod
 
 import numpy as np
 
+from .._data.containers import slices
 from .._data.grid import Grid
 from .._engine.question import Deadline
 from .._support.checks import require_memory
@@ -142,10 +143,9 @@ def new_marking(
         and prod(shape) <= _MOST_PAIRS
     )
     marks = np.empty((0 if by_pairs else len(rows), len(grid)), np.int8)
-    step = _CELLS_PER_BLOCK // (len(grid) + 1) + 1
-    for start in range(0, len(marks), step):
+    for part in slices(len(marks), _CELLS_PER_BLOCK // (len(grid) + 1) + 1):
         deadline.check()
-        marked = grid.passes(rows[start : start + step]) == marks_passing
-        marks[start : start + step] = -marked.view(np.int8)
+        marked = grid.passes(rows[part]) == marks_passing
+        marks[part] = -marked.view(np.int8)
     pairs = np.empty(shape if by_pairs else (0, 0, 0), np.int64)
     return bins, spans, marks, marks_passing.astype(np.int64), pairs

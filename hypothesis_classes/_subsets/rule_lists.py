@@ -8,14 +8,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from .._core.document import Field
-from .._core.hypothesis import GridHypothesis, Hypothesis
+from .._core.hypothesis import Chain, ChainHypothesis, GridHypothesis, Hypothesis
 from .._data.grid import Grid
-from .._data.labels import Labels
 from .._support.checks import whole_number
 from .._support.types import BoolArray
 from ..cpsat._parts import Choice, any_of, if_else, new_choice, where
-from .base import Chain, ChainHypothesis, SubsetClass, Tests, read_tests
+from .base import SubsetClass, Tests
 from .cell_kernels import RULE_LISTS
 
 if TYPE_CHECKING:
@@ -28,19 +26,13 @@ class RuleList(ChainHypothesis):
 
     _json_kind = "rule list"
 
+    tests: Tests
     wanted: tuple[bool, ...]
     results: tuple[int, ...]
     default: int
 
     def _chain(self) -> Chain:
         return list(zip(self.tests, self.wanted, self.results, strict=True)), self.default
-
-    @staticmethod
-    def _read_rule(rule: Field, grid: Grid, labels: Labels) -> tuple[Any, ...]:
-        tests = read_tests(rule, grid)
-        wanted = rule["wanted"].each(Field.flag, len(tests))
-        results = rule["results"].each(lambda result: result.index(labels), len(tests))
-        return tests, wanted, results, rule["default"].index(labels)
 
     def __str__(self) -> str:
         rules = [

@@ -7,31 +7,28 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from .._core.document import Field
+from .._core.document import MOST_POINTS
 from .._core.hypothesis import GridHypothesis, Hypothesis
-from .._core.sql import Case, Sql, SqlTable, joined
+from .._core.sql import Case, Sql, SqlTable, joined, label_literals
 from .._data.grid import Grid
-from .._data.labels import Labels
 from .._support.checks import whole_number
 from .._support.types import AnyArray, BoolArray
 from ..cpsat._parts import where
-from .base import SubsetClass, SubsetHypothesis, Tests, read_tests, unflagged
+from .base import SubsetClass, Tests, unflagged
 from .cell_kernels import SCORECARDS
 
 if TYPE_CHECKING:
     from ortools.sat.python.cp_model import CpModel, LiteralT
 
-# Points enter constraints, where CP-SAT is not safe with large numbers.
-_MOST_POINTS = 1000
-
 
 @dataclass(frozen=True)
-class Scorecard(SubsetHypothesis):
+class Scorecard(GridHypothesis):
     """The second label where `bias` plus the `points` of the passed tests is at least 0."""
 
     _json_kind = "scorecard"
     _two_labels = True
 
+    tests: Tests
     points: tuple[int, ...]
     bias: int
 
@@ -40,22 +37,20 @@ class Scorecard(SubsetHypothesis):
         return np.where(scores + self.bias >= 0, 1, 0)
 
     def predict_row(self, row: AnyArray) -> int:
-        return int(sum(compress(self.points, self._passed(row))) + self.bias >= 0)
+        passed = [self.grid._tests.passes(row, test) for test in self.tests]
+        return int(sum(compress(self.points, passed)) + self.bias >= 0)
 
-    def _sql_rule(self, table: SqlTable, labels: list[str]) -> Sql:
+    def _tests_read(self) -> Sequence[int]:
+        return self.tests
+
+    def _sql(self, table: SqlTable) -> Sql:
+        labels = label_literals(self.labels.classes)
         terms = [
             f"CASE WHEN {table.test(self.grid, test)} THEN {points} ELSE 0 END"
             for test, points in zip(self.tests, self.points, strict=True)
         ]
         total = joined("\n    + ", [str(self.bias), *terms])
         return Case([(f"{total} >= 0", labels[1])], labels[0])
-
-    @staticmethod
-    def _read_rule(rule: Field, grid: Grid, labels: Labels) -> tuple[Any, ...]:
-        tests = read_tests(rule, grid)
-        points = rule["points"].each(lambda p: p.whole(-_MOST_POINTS, _MOST_POINTS), len(tests))
-        most = _MOST_POINTS * len(tests)
-        return tests, points, rule["bias"].whole(-most, most)
 
     def __str__(self) -> str:
         names = [*map(self.grid.describe, self.tests), "start with"]
@@ -117,7 +112,7 @@ class Scorecards(SubsetClass):
         time_limit: float | None = None,
     ) -> None:
         self.max_tests = whole_number("max_tests", max_tests, 1)
-        self.max_points = whole_number("max_points", max_points, 1, _MOST_POINTS)
+        self.max_points = whole_number("max_points", max_points, 1, MOST_POINTS)
         super().__init__(
             grid, classes, solver, time_limit, SCORECARDS, self.max_tests, self.max_points
         )

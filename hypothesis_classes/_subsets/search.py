@@ -2,18 +2,18 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 
 from .._core.hypothesis import Hypothesis
 from .._core.oracle import DeadlinePassedError
+from .._data.containers import slices
 from .._data.grid import Grid
 from .._engine.kernel_state import KernelState
 from .._engine.question import Answer, Deadline, Found, Question, Solver
 from .._engine.sample import MergedSample
 from .._support.types import Codes, IntArray
-from .cell_kernels import BOXES, NO_LABEL, SOLVERS, SetQuestion, try_set
+from .cell_kernels import NO_LABEL, SOLVERS, SetQuestion, try_set
 from .marking import new_marking
 from .plan import SearchPlan
 from .rivals import RivalRows
@@ -48,18 +48,6 @@ def _new_tables(plan: SearchPlan, grid: Grid, sample: MergedSample, deadline: De
     return Tables(*marking, gains, counts, moments, lists, vectors, np.zeros(depth, np.int32))
 
 
-@cache
-def _compile() -> None:
-    """Call the kernels with nothing to do."""
-    plan = SearchPlan(BOXES, 1, 2, 1, 0)
-    sample = MergedSample(1, 2)
-    idle = KernelState(SetQuestion, {}, work=1)
-    listed = Shortlist(Draft(plan, 0), 0)
-    tables = _new_tables(plan, Grid([[0.0]]), sample, Deadline(None))
-    sweep(idle.address, tables, 1, listed.entries, 0, 0)
-    scan(idle.address, sample.rows, sample.log, *listed.arrays, listed.under(0))
-
-
 @dataclass
 class SearchSolver(Solver):
     """Scans a shortlist, and sweeps the whole class only if that leaves the question open."""
@@ -73,11 +61,6 @@ class SearchSolver(Solver):
     def __post_init__(self) -> None:
         self._ranges = np.column_stack(self._grid._tests)
         self._shortlist = Shortlist(Draft(self._plan, 0), 0)
-
-    def prepare(self) -> None:
-        _compile()
-        try_set()
-        SOLVERS[self._plan.kind]()
 
     def _new_state(self, enough: int) -> KernelState[SetQuestion]:
         """A question for the kernels, with no label avoided."""
@@ -165,7 +148,7 @@ class SearchSolver(Solver):
         losses: IntArray = np.minimum(constants[np.where(labels == best, second, best)], below)
         step = _CELLS_PER_SWEEP // (self._plan.n_tests + 1) + 1
         try:
-            for part in (slice(start, start + step) for start in range(0, len(rows), step)):
+            for part in slices(len(rows), step):
                 state = self._new_state(-1)
                 rivals = RivalRows(state.record, self._grid, rows[part], labels[part], losses[part])
                 for _ in self._sweep(state, None, deadline):

@@ -106,6 +106,8 @@ class TreeOracle(Oracle):
 
     def __init__(self, settings: TreeSettings, tests: TestRanges, sample: Any, worker: Any) -> None:
         self.settings = settings
+        self.grid = settings.grid
+        self.shape = settings.shape
         self.tests = tests
         self.test_numbers: Sequence[int] = range(len(tests.column))
         self.sample = sample
@@ -130,8 +132,8 @@ class TreeOracle(Oracle):
         if self._answered_at != len(self.sample):
             self.forget_answers()
         self.deadline = Deadline(self.time_limit if self.keeps_rows else None)
-        query = Query(read_only(row), avoided, self.settings.shape.depth)
-        self.race = Race(self.settings.shape, query)
+        query = Query(read_only(row), avoided, self.shape.depth)
+        self.race = Race(self.shape, query)
         return query
 
     def sorted_sample(self) -> SortedSample:
@@ -204,7 +206,7 @@ class TreeOracle(Oracle):
         if query.depth == 1:
             return ScoredTree(loss, Split(number, passed_label, failed_label))
         passed, failed = map(self.first_optimal, query.children(self.tests, test))
-        loss = passed.loss + failed.loss + self.settings.shape.split_cost
+        loss = passed.loss + failed.loss + self.shape.split_cost
         return ScoredTree(loss, Split(number, passed.root, failed.root))
 
     def search_between(
@@ -223,11 +225,11 @@ class TreeOracle(Oracle):
 
     def useful_depth(self, loss: int) -> int:
         """The most levels of a tree that beats this loss, since each level pays for a split."""
-        _, _, depth, _, split_cost = self.settings.shape
+        _, _, depth, _, split_cost = self.shape
         return min(depth, (loss - 1) // split_cost) if split_cost and loss else depth
 
     def _tree(self, root: Node) -> Tree:
-        return Tree(self.settings.grid, self.settings.labels, root)
+        return Tree(self.grid, self.settings.labels, root)
 
     def _centred(self, query: Query, node: Node) -> Node:
         """If asked to, move each threshold to the middle of those that split its node alike."""
@@ -272,7 +274,7 @@ class TreeOracle(Oracle):
         """
         deadline = self.deadline
         if search.query.first_wins and not self.race.loaded:  # a stream's gap needs no good tree
-            n_cells = len(self.sample) * self.settings.grid.width
+            n_cells = len(self.sample) * self.grid.width
             wait = START_SECONDS + _START_SECONDS_A_CELL * n_cells
             wait = min(wait, _TRIAL_SHARE * deadline.remaining)
             if self._run(search, deadline.within(wait)):
@@ -319,7 +321,7 @@ class TreeOracle(Oracle):
         while 3 * race.floor < 2 * loss and deadline.remaining:
             # The first goal is 0. Then it doubles, from 1/64 of the loss, by at most 1/6 of it.
             goal = race.floor and min(max(2 * race.floor, loss // 64), race.floor + loss // 6)
-            query = Query(query.row, query.avoided, self.settings.shape.depth, ceiling=goal + 1)
+            query = Query(query.row, query.avoided, self.shape.depth, ceiling=goal + 1)
             self.worker.allow(QUICK_WORK)
             start = self.worker.search(query)
             race.floor = max(race.floor, start.value)
@@ -341,7 +343,7 @@ class TreeOracle(Oracle):
                 loss = min(search.best.loss, search.query.ceiling)
                 refuse_if_hopeless(self.tests, self.useful_depth(loss), len(self.sample))
             with search.lock:
-                return search.n_done() / search.n_units
+                return search.share_done()
 
         def stop() -> None:
             # Under the lock, or a thread could drop the job that it has just taken.
@@ -357,7 +359,7 @@ class TreeOracle(Oracle):
         jobs = [partial(search.work, worker) for worker in workers]
         ended = self._watch(jobs, stop, deadline, share_done)
         # Only the root has the full depth. A bound on shallower trees says nothing of these.
-        if not ended and search.query.depth == self.settings.shape.depth:
+        if not ended and search.query.depth == self.shape.depth:
             self.race.floor = max(self.race.floor, search.lower_bound())
         return ended
 

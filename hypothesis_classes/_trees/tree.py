@@ -10,7 +10,7 @@ import numpy as np
 
 from .._core.document import Field
 from .._core.hypothesis import GridHypothesis
-from .._core.sql import Case, Sql, SqlTable
+from .._core.sql import Case, Sql, SqlTable, label_literals
 from .._data.grid import Grid
 from .._data.labels import Labels
 from .._data.weights import scale_weights
@@ -110,11 +110,9 @@ class Tree(GridHypothesis):
 
     def predict_row(self, row: AnyArray) -> int:
         node = self.root
-        column, low, high = self.grid._tests
         while isinstance(node, tuple):
             test, passed, failed = node
-            code = row.item(column.item(test))
-            node = passed if low.item(test) <= code <= high.item(test) else failed
+            node = passed if self.grid._tests.passes(row, test) else failed
         return node
 
     def _tests_read(self) -> Sequence[int]:
@@ -175,7 +173,9 @@ class Tree(GridHypothesis):
             raise TypeError("to show the leaves' rows and errors, give both X and y")
         return _draw(self, ax, None if X is None else self._leaf_notes(X, y, weights))
 
-    def _sql_rule(self, table: SqlTable, labels: list[str]) -> Sql:
+    def _sql(self, table: SqlTable) -> Sql:
+        labels = label_literals(self.labels.classes)
+
         def sql(node: Node) -> Sql:
             if not isinstance(node, tuple):
                 return labels[node]
@@ -188,7 +188,7 @@ class Tree(GridHypothesis):
         return sql(self.root)
 
     @staticmethod
-    def _read_rule(rule: Field, grid: Grid, labels: Labels) -> tuple[Any, ...]:
+    def _read_field(rule: Field, name: str, grid: Grid, labels: Labels) -> Node:
         def node(field: Field) -> Node:
             """From a label's index, or a list of a test and two nodes."""
             if not isinstance(field.content, list):
@@ -196,7 +196,7 @@ class Tree(GridHypothesis):
             test, passed, failed = field.each(lambda part: part, 3)
             return Split(test.index(grid), node(passed), node(failed))
 
-        return (node(rule["root"]),)
+        return node(rule[name])
 
     def __str__(self) -> str:
         return self._rules(self.root, repeat(""))

@@ -6,14 +6,13 @@ from threading import Condition
 from typing import Any, NamedTuple, Self, TypeVar
 
 from .._core.compiled import _step
-from .._core.oracle import NO_CHALLENGER
+from .._core.oracle import NO_CHALLENGER, NO_LABEL as NO_LABEL
 from .._data.grid import TestRanges
 from .._engine.kernel_state import KernelState
 from .._support.records import c_record
 from .._support.types import Codes, Pointer
 
 INFINITE = NO_CHALLENGER  # more than any loss
-NO_LABEL = -1  # in place of an avoided label
 LEAF = -1  # in place of a first test
 STOPPED = -1  # in place of a search's value, if its work ran out
 
@@ -61,8 +60,7 @@ class Query(NamedTuple):
     def children(self, tests: TestRanges, test: int) -> tuple["Query", "Query"]:
         """The queries for a test's passing and failing side. Only the row's own is constrained."""
         row, avoided, depth, path = self[:4]
-        column, low, high = tests
-        passes = low.item(test) <= row.item(column.item(test)) <= high.item(test)
+        passes = tests.passes(row, test)
         return (
             Query(row, avoided if passes else NO_LABEL, depth - 1, (*path, 2 * test + 1)),
             Query(row, NO_LABEL if passes else avoided, depth - 1, (*path, 2 * test)),
@@ -177,10 +175,9 @@ class LongSearch(ABC):
     Its answer does not depend on the number of threads, since ties go to the earliest test.
     """
 
-    def __init__(self, query: Query, start: SearchResult, n_units: int) -> None:
+    def __init__(self, query: Query, start: SearchResult) -> None:
         self.query = query
         self.best = start
-        self.n_units = n_units
         self.stopping = False
         self.lock = Condition()
         self._in_hand: dict[Any, Any] = {}  # each busy worker's job
@@ -190,8 +187,8 @@ class LongSearch(ABC):
         """A proven bound on the node's optimum. At the end, it is the search's `value`."""
 
     @abstractmethod
-    def n_done(self) -> int:
-        """The units that are settled."""
+    def share_done(self) -> float:
+        """How much of the search is settled, for the progress bar."""
 
     @abstractmethod
     def _take(self) -> Any:

@@ -14,7 +14,7 @@ from typing import cast
 import numpy as np
 
 from ..._core.oracle import NO_CHALLENGER, DeadlinePassedError
-from ..._engine.question import Deadline, Found, Question
+from ..._engine.question import Answer, Deadline, Found, Question
 from ..._support.checks import HOPELESS_SECONDS, require_memory, too_slow
 from ..geometry import products
 from ..member import Halfspace
@@ -127,7 +127,7 @@ class CoreSolver(PlaneSolver):
 
     def search(
         self, question: Question, known: Found, constant_loss: int, deadline: Deadline
-    ) -> tuple[Found, int, str | None]:
+    ) -> Answer:
         require_core_room(len(self.sample.rows), len(self.columns), self.most)
         proof = _Proof(self, question, deadline, known.loss, question.lower)
         plane = failure = None
@@ -142,7 +142,7 @@ class CoreSolver(PlaneSolver):
             problem, rule = proof.best
             plane = plane or (problem.centred(rule, None) if failure else rule.plane)
             known = self.found(problem.columns, plane, rule.loss)
-        return known, proof.lower, failure
+        return Answer(known, proof.lower, failure)
 
 
 @dataclass

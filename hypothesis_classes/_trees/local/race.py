@@ -5,6 +5,7 @@ random change at the top seldom wins. So many trees start, each round shakes the
 better half goes on. On a large sample the first rounds see only some of the rows.
 """
 
+from dataclasses import dataclass
 from heapq import nsmallest
 from itertools import count
 from operator import itemgetter
@@ -41,6 +42,7 @@ FEWEST_ROWS = 1000
 MOST_BRANCHES = 2**21
 
 
+@dataclass
 class Race:
     """The local search for one question about a sample.
 
@@ -56,14 +58,13 @@ class Race:
         Once `load` has been called.
     """
 
+    _shape: Shape
+    _query: Query
+
     best = ScoredTree(INFINITE, 0)
     floor = 0
     longest_search = 0.0
     loaded = False
-
-    def __init__(self, shape: Shape, query: Query) -> None:
-        self._shape = shape
-        self._query = query
 
     def load(self, sample: SortedSample) -> None:
         """Take the rows, and make room. Most questions are answered without this."""

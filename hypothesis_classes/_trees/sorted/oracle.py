@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..._core.compiled import _add_until_deferred, _step
+from ..._core.compiled import _step, add_rows
 from ..._core.oracle import NO_CHALLENGER, DeadlinePassedError, UnprovenError
 from ..._data.cells import read_only
 from ..._engine.kernel_state import KernelState
@@ -55,12 +55,12 @@ class SortedOracle(TreeOracle):
 
     def add_many(self, rows: AnyArray, labels: Codes, weights: IntArray) -> None:
         n_rows = len(self.sample) + len(rows)
-        require_sorted_room(n_rows, len(self.sample.used), self.settings.shape.depth)
+        require_sorted_room(n_rows, len(self.sample.used), self.shape.depth)
         self.sample.extend(rows, labels, weights)
 
     @cached_property
     def _witnesses(self) -> KernelState[WitnessRecord]:
-        depth = self.settings.shape.depth
+        depth = self.shape.depth
         return new_witnesses(np.column_stack(self.tests), depth, _MOST_LEAVES >> depth)
 
     def _keep(self, found: ScoredTree, useless_above: int) -> None:
@@ -70,11 +70,11 @@ class SortedOracle(TreeOracle):
         _step(keep_step(), self._witnesses.words, self.no_row, useless_above, 0)
 
     def _charge_witnesses(self) -> None:
-        new: tuple[AnyArray, ...] = self.sample.rows(self._n_charged)
+        new = self.sample.rows(self._n_charged)
         with HeldInterrupt():
             if len(new[0]) > _MOST_CHARGED:
                 self._witnesses.record.count = 0
-            _add_until_deferred(charge_step(), self._witnesses.words, *map(read_only, new))
+            add_rows(charge_step(), self._witnesses.words, *new, len(self.sample) + 1)
             self._n_charged = len(self.sample)
 
     def _raise_floor(self, loss: int) -> None:
@@ -113,7 +113,7 @@ class SortedOracle(TreeOracle):
                 return int(rival.loss - record.floor)
 
     def gaps(self, rows: AnyArray, high: int = NO_CHALLENGER) -> IntArray:
-        if len(rows) < _FEWEST_SHARED or self.settings.shape.depth > 2 or high <= 0:
+        if len(rows) < _FEWEST_SHARED or self.shape.depth > 2 or high <= 0:
             return super().gaps(rows, high)
         tree, loss = self.best()
         self.begin(self.no_row, NO_LABEL)

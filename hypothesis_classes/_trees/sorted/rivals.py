@@ -12,6 +12,7 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
+from ..._data.containers import slices
 from ..._support.lanes import LANES
 from ..._support.progress import ProgressBar, showing_progress
 from ..._support.types import BoolArray, Codes, IntArray
@@ -59,7 +60,7 @@ class RivalSearch:
         whole = np.array([[0], [n_rows]])
         stumps = self._stumps(0, whole, rows, bounds, np.ones(n_columns, np.bool_))
         np.minimum(self.losses, stumps[:, :, 1, 0].min(0), out=self.losses)
-        if self._oracle.settings.shape.depth == 1:
+        if self._oracle.shape.depth == 1:
             return
         start = _SharedSpan(-1, 0, rows, bounds)
         for share in _ROUNDS:
@@ -163,14 +164,12 @@ def rival_losses(oracle: TreeOracle, rows: Codes, avoided: IntArray, ceiling: in
     """
     n_columns = len(oracle.sample.used)
     losses = np.full(len(rows), ceiling)
-    size = MOST_CELLS // n_columns + 1
-    starts = range(0, len(rows), size)
+    parts = slices(len(rows), MOST_CELLS // n_columns + 1)
     with (
         showing_progress(oracle.settings.progress),
-        ProgressBar(len(starts) * n_columns, "column", 0, "rivals") as bar,
+        ProgressBar(len(parts) * n_columns, "column", 0, "rivals") as bar,
     ):
-        for start in starts:
-            part = slice(start, start + size)
+        for part in parts:
             asked = np.vstack([rows[:1], rows[part]]), np.append(NO_LABEL, avoided[part])
             search = RivalSearch(oracle, *asked, np.append(0, losses[part]))
             for _ in search.steps():

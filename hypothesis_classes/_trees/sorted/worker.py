@@ -133,8 +133,8 @@ class SpanSearch(LongSearch):
     """A job is a span. A thread works on it for a moment, and hands back the parts still open."""
 
     def __init__(self, query: Query, start: SearchResult, stopped: SortedWorker) -> None:
+        super().__init__(query, start)
         self._lists = stopped.top.arrays["lists"]
-        super().__init__(query, start, self._lists.size)
         self._n_columns, self._n_rows = self._lists.shape
         self._next_column = stopped.top.record.next_column
         self._span_words = stopped.record.span_words
@@ -153,9 +153,9 @@ class SpanSearch(LongSearch):
             return 0
         return min(self.best.loss, self.query.ceiling, *(span.bound for span in self._open()))
 
-    def n_done(self) -> int:
+    def share_done(self) -> float:
         n_open = sum(span.high - span.low for span in self._open())
-        return int(max(self._next_column * self._n_rows - n_open, 0))
+        return float((self._next_column * self._n_rows - n_open) / self._lists.size)
 
     def _take(self) -> IntArray | None:
         if self._newest:

@@ -8,6 +8,7 @@ import numpy as np
 from ..._core.compiled import DEFER, CompiledOracle, CompiledSteps
 from ..._core.oracle import NO_CHALLENGER
 from ..._data.cells import read_only
+from ..._data.containers import slices
 from ..._data.grid import TestRanges
 from ..._engine.row_log import RowLog, add_step
 from ..._support.checks import memory_limit
@@ -84,7 +85,7 @@ class TallyOracle(CompiledOracle, TreeOracle):
         self.forget_answers()
         size = self._block_rows
         if self._counting_pays(len(rows)):
-            pairs = self._bins.pairs(rows, labels, weights, self.settings.shape.n_classes)
+            pairs = self._bins.pairs(rows, labels, weights, self.shape.n_classes)
             with HeldInterrupt():
                 self._counted = pairs
                 self.keeps_rows = False
@@ -93,11 +94,11 @@ class TallyOracle(CompiledOracle, TreeOracle):
             self._log(rows, labels, weights)
         else:
             self.worker.allow(0)  # so that the compiled gap defers
-            parts = (slice(start, start + size) for start in range(0, len(rows), size))
+            parts = slices(len(rows), size)
             self._waiting += [(rows[p].copy(), labels[p].copy(), weights[p].copy()) for p in parts]
 
     def add_deferred(self, row: AnyArray, label: int, weight: int) -> None:
-        foldable = self.settings.shape.depth <= 2 and self.worker.sizes.width <= _WIDEST_FOLD
+        foldable = self.shape.depth <= 2 and self.worker.sizes.width <= _WIDEST_FOLD
         if foldable and FOLDED_ROWS <= len(self.sample) < 4 * FOLDED_ROWS:
             self._counted = None
             self.keeps_rows = False
@@ -150,10 +151,10 @@ class TallyOracle(CompiledOracle, TreeOracle):
 
     def sorted_sample(self) -> SortedSample:
         """The log keeps only outcomes. A cell's code is that of the first test that it passes."""
-        sample = SortedSample(self.settings.grid)
+        sample = SortedSample(self.grid)
         log = self.sample
         outcomes = np.unpackbits(log["by_row"], 1, bitorder="little").view(bool)
-        codes = np.zeros((len(log), self.settings.grid.width), np.int32)
+        codes = np.zeros((len(log), self.grid.width), np.int32)
         for column, (first, count, _, _) in zip(sample.used, sample.columns, strict=True):
             own = outcomes[:, first : first + count]
             last_code = self.tests.high[first + count - 1] + 1
@@ -165,7 +166,7 @@ class TallyOracle(CompiledOracle, TreeOracle):
     def _solve_reduced(self, query: Query) -> ScoredTree:
         """Solve on the distinct rows and tests. There, a row's codes are its outcomes."""
         constrained = query.avoided != NO_LABEL
-        outcomes = self.settings.grid.passes(query.row) & constrained
+        outcomes = self.grid.passes(query.row) & constrained
         kept = distinct_tests(self.sample, outcomes if constrained else None)
         merged = MergedRows(self.sample)
         ones = np.ones(len(kept), np.int64)
@@ -177,15 +178,11 @@ class TallyOracle(CompiledOracle, TreeOracle):
             if index:
                 self._check_set_up_time()
             log.extend(*block)
-        shape = self.settings.shape._replace(n_tests=len(kept), growing=False)
+        shape = self.shape._replace(n_tests=len(kept), growing=False)
         log.record.n_labels = shape.n_classes  # even if the last have no row
         worker = TallyWorker(log, Sizes(shape, pairs_pay(log, shape)))
         worker.record.floor = merged.floor
-        reduced = TreeOracle(self.settings, tests, log, worker)
-        reduced.race = self.race
-        reduced.sorted_sample = self.sorted_sample  # type: ignore[method-assign]
-        reduced.deadline = self.deadline
-        reduced.test_numbers = kept
+        reduced = _ReducedOracle(self, kept, tests, log, worker)
         try:
             found = reduced.solve(query._replace(row=read_only(outcomes[columns].astype(np.int32))))
         finally:
@@ -201,13 +198,13 @@ class TallyOracle(CompiledOracle, TreeOracle):
         return Bins(self.tests)
 
     def _tables_fit(self) -> bool:
-        n_tests, n_classes, depth = self.settings.shape[:3]
+        n_tests, n_classes, depth = self.shape[:3]
         n_bytes = 8 * n_tests**2 * (8 * n_classes + 24)
         return depth == 2 and n_bytes <= min(_MOST_TABLE_BYTES, memory_limit() // 2)
 
     def _counting_pays(self, n_rows: int) -> bool:
         """Whether a first batch is tallied sooner by pairs of columns, by rough fits of time."""
-        n_tests, n_classes = self.settings.shape[:2]
+        n_tests, n_classes = self.shape[:2]
         saved = (n_rows - 1000 * n_classes) * n_tests**2 - COUNTED_WORK
         empty = not (self.sample or self._waiting) and self._counted is None
         if not (saved > 0 and empty and self.time_limit is None and self._tables_fit()):
@@ -222,8 +219,32 @@ class TallyOracle(CompiledOracle, TreeOracle):
         return np.array([self.worker.tally(path, self.no_row).T.copy() for path in [*paths, ()]])
 
     def gaps(self, rows: AnyArray, high: int = NO_CHALLENGER) -> IntArray:
-        if len(rows) < max(self.settings.shape.n_tests, FEWEST_BY_TABLE) or not self._tables_fit():
+        if len(rows) < max(self.shape.n_tests, FEWEST_BY_TABLE) or not self._tables_fit():
             return super().gaps(rows, high)
         best = self.best()
         self._rivals = self._rivals or RivalTable(self._bins, self._pairs())
         return self._rivals.losses(rows, best.hypothesis.predict_encoded(rows)) - best.loss
+
+
+class _ReducedOracle(TreeOracle):
+    """Answers the question that `whole` has begun, on its distinct rows and the tests `kept`.
+
+    The clock and the local search are those of `whole`.
+    """
+
+    def __init__(
+        self,
+        whole: TreeOracle,
+        kept: list[int],
+        tests: TestRanges,
+        log: RowLog,
+        worker: TallyWorker,
+    ) -> None:
+        super().__init__(whole.settings, tests, log, worker)
+        self._whole = whole
+        self.test_numbers = kept
+        self.race = whole.race
+        self.deadline = whole.deadline
+
+    def sorted_sample(self) -> SortedSample:
+        return self._whole.sorted_sample()

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..._data.cells import read_only
+from ..._data.containers import slices
 from ..._data.grid import TestRanges
 from ..._support.jit import inner_kernel, kernel, pointer_to
 from ..._support.lanes import LANES, load, store
@@ -137,8 +138,7 @@ class Bins:
         """The bins of encoded rows, a part at a time."""
         size = _BLOCK_WORK // len(self.used) ** 2 + 1
         starts = self._starts[:-1].astype(np.int32)
-        for start in range(0, len(rows), size):
-            part = slice(start, start + size)
+        for part in slices(len(rows), size):
             yield part, read_only(rows[part].take(self.used, 1) + starts)
 
     def pairs(self, rows: AnyArray, labels: Codes, weights: IntArray, n_classes: int) -> IntArray:

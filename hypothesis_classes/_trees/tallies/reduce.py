@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ..._data.containers import slices
 from ..._engine.row_log import RowLog
 from ..._support.types import BoolArray, Codes, IntArray
 
@@ -54,7 +55,6 @@ class MergedRows:
 
     def blocks(self, tests: list[int], size: int) -> Iterator[tuple[Codes, Codes, IntArray]]:
         """So many rows at a time, as their outcomes on some tests, with labels and weights."""
-        for start in range(0, len(self._bits), size):
-            part = slice(start, start + size)
+        for part in slices(len(self._bits), size):
             outcomes = np.unpackbits(self._bits[part], 1, bitorder="little").take(tests, 1)
             yield outcomes.astype(np.int32), self._labels[part], self.weights[part]

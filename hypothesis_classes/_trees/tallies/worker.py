@@ -240,7 +240,7 @@ class FirstTestSearch(LongSearch):
 
     def __init__(self, query: Query, start: SearchResult, block: IntArray, shape: Shape) -> None:
         n_tests = shape.n_tests
-        super().__init__(query, start, n_tests)
+        super().__init__(query, start)
         self._split_cost = shape.split_cost
         self._block = block
         self._sides = block[LANES:].reshape(BLOCK_LINES, -1)[:2, :n_tests]  # their lower bounds
@@ -253,13 +253,13 @@ class FirstTestSearch(LongSearch):
     def lower_bound(self) -> int:
         return int(self._bounds().min(initial=self.best.loss))
 
-    def n_done(self) -> int:
-        return int((~self._waiting).sum()) - len(self._in_hand)
+    def share_done(self) -> float:
+        return 1 - (int(self._waiting.sum()) + len(self._in_hand)) / len(self._waiting)
 
     def _take(self) -> tuple[int, int] | None:
         best, query = self.best, self.query
         # Once the best tree is `enough`, a ceiling of 0 ends every job but those for ties.
-        ceilings = np.full(self.n_units, best.loss if best.loss > query.enough else 0)
+        ceilings = np.full_like(self._searched, best.loss if best.loss > query.enough else 0)
         if query.first_wins and best.test != LEAF:
             ceilings[: best.test] = best.loss + 1  # an earlier test wins a tie
         bounds = self._bounds()
