@@ -3,6 +3,12 @@
 Each test gets a *worth*, and a subclass keeps the tests of most worth. A category is worth the
 share of the rows on its rarer side. A column's median is worth 1/2, its quartiles 1/4 and so on,
 so the thresholds that are kept are evenly spaced quantiles.
+
+A pool's hypothesis is always the exact minimiser over the whole class. But a round also needs a gap
+at each row, which weighs its draw, and five minimisers on folds of the labels, which join the guide
+and show how much the labels flatter the hypothesis. The gaps come from `subclass_around`, so one
+may be too high and is never too low. The folds use `subclass_across`. The choice of tests depends
+on the rows and labels alone, never on the clock. A class that the caller wrote stays whole.
 """
 
 from collections.abc import Sequence

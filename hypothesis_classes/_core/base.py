@@ -31,16 +31,17 @@ def _brief(number: Fraction) -> str:
 
 @dataclass(frozen=True)
 class Solution:
-    """A proven minimiser.
+    """The result of `minimize`: a hypothesis that is proven to have the least loss.
 
     Attributes
     ----------
     hypothesis : Hypothesis
     loss : Fraction
-        Its exact weighted loss, in the caller's own weights and costs, without any `leaf_cost`.
+        Its exact loss, in your own weights and costs, without any `leaf_cost`.
     slack : Fraction
-        A proven bound on how far it can be from optimal. It is 0 unless the weights, times the
-        costs, span too many bits to fit 62-bit integers. A `leaf_cost` needs depth + 1 bits more.
+        A proven bound on how far `loss` can be above the optimum. The solvers count in 62-bit
+        integers, so it is 0 unless the weights, times the costs, need more bits than that. A
+        `leaf_cost` needs depth + 1 bits more.
     """
 
     hypothesis: Hypothesis
@@ -84,23 +85,50 @@ class Problem(NamedTuple):
 
 
 class HypothesisClass(ABC):
-    """An immutable finite set of hypotheses with an exact minimiser.
+    """A finite, immutable set of hypotheses, in which `minimize` finds the best one exactly.
 
-    A subclass gives `size`, iteration and `oracle`, and overrides `encode` unless its oracle
-    takes the cells as they are. It stores each argument of its constructor, once, under the
+    Iteration yields the hypotheses lazily, simplest first. Among equal losses the order of the
+    rows never decides; each class says what does.
+
+    To write a class, give `size`, iteration and `oracle`, and override `encode` unless the oracle
+    takes the cells as they are. Store each argument of the constructor, once, under the
     argument's name.
 
     Parameters
     ----------
     classes : sequence
-        Two or more distinct labels of any hashable type.
+        The possible labels: two or more distinct values of any hashable type. A missing value is
+        never a label.
 
     Attributes
     ----------
     exact : bool
-        False only for stand-ins whose oracle may miss the optimum.
+        False only for a stand-in, whose oracle may miss the optimum.
     labels
         Converts labels to their indices in `classes` and back.
+
+    Notes
+    -----
+    **Tables.** Wherever a table ``X`` is taken, it may be an array (masked or structured too), a
+    list of rows, or a table of pandas, polars, Arrow or any other library that narwhals reads. A
+    lazy frame or a database cursor is read to its end. A sparse matrix is refused. A table with
+    one dimension is one column. Labels, weights and ids go with the rows by position, and keep
+    their types.
+
+    **Rows.** A row may be a list, a tuple, a named tuple, a database's row, a dict, a Series or a
+    table of one row. It may also be a dataclass, if the class has column names.
+
+    **Columns.** If the class has column names, whatever carries names is matched by them, and
+    other columns are ignored. A name that is absent may be spelt in another case, spacing or
+    Unicode form. Rows without names are matched by position. If the class has no names, all
+    matching is by position, and a dict needs positions as its keys. A learner, though, adopts the
+    names of the first table that it sees.
+
+    **Missing values** are ``None``, NaN, ``NaT``, ``pd.NA``, a null, a masked cell, and a key
+    that a dict or a Series lacks. A column that any other table lacks is an error.
+
+    **Your own code**, such as a model or an oracle, receives a table with names as a pandas
+    DataFrame, whichever library it came from. No value is rounded on the way, and a null is NaN.
     """
 
     exact = True
@@ -121,11 +149,11 @@ class HypothesisClass(ABC):
     @property
     @abstractmethod
     def size(self) -> int:
-        """The number of descriptions in the class, so at least its distinct functions."""
+        """The number of hypotheses. Two of them may predict alike on every row."""
 
     @abstractmethod
     def __iter__(self) -> Iterator[Hypothesis]:
-        """Lazily yield the `size` members, simplest first."""
+        """Lazily yield the `size` hypotheses, simplest first."""
 
     @abstractmethod
     def oracle(self) -> Oracle:
@@ -210,17 +238,18 @@ class HypothesisClass(ABC):
         forbid: tuple[Any, Any] | None = None,
         costs: CostMapping | None = None,
     ) -> Solution | None:
-        """Find the member with the least weighted number of mistakes, or the least cost.
+        """Find the hypothesis with the least loss, which is the weighted sum of mistakes or costs.
 
         Parameters
         ----------
         X : array of shape (rows, columns), DataFrame, or list of rows
         y : sequence of shape (rows,)
-            Members of `classes`.
+            Each row's label, which must be in `classes`.
         weights : sequence of shape (rows,), optional
             Finite and not negative; 1 by default.
         forbid : (row, label), optional
-            Consider only members that do not predict `label` at `row`.
+            Consider only the hypotheses that do not predict `label` at `row`. With the best
+            hypothesis's own prediction as `label`, this finds the challenger.
         costs : mapping, optional
             ``{(true label, predicted label): cost}``, finite and not negative. A pair left out
             costs 1, or 0 if the two are equal. A row's cost is multiplied by its weight.
@@ -228,12 +257,21 @@ class HypothesisClass(ABC):
         Returns
         -------
         Solution or None
-            None if no member meets `forbid`.
+            None if every hypothesis predicts the forbidden label.
 
         Raises
         ------
         UnprovenError
-            If the class has a time limit, and it passes before there is a proof.
+            If the class has a time limit, and it passes before the optimum is proven.
+        ClassTooLargeError
+            If the rows do not fit in memory; or, without a time limit, if the solve is expected
+            to take hours and a short trial does not end it.
+
+        Notes
+        -----
+        Weights and costs are taken at their exact values, which for the float 0.1 has 55 binary
+        places. If their products need over 62 bits they are rounded down, and the solution's
+        `slack` bounds what that can cost. Integers, `Fraction` and `Decimal` need fewer bits.
         """
         return self._problem(X, y, weights, forbid, costs).solve(self.oracle())
 
@@ -270,7 +308,7 @@ class HypothesisClass(ABC):
 
 
 class GridClass(HypothesisClass):
-    """A class whose members are made of a grid's tests.
+    """A class whose hypotheses are made of a grid's tests.
 
     Its oracle receives rows of bin indices, to which `Grid.passes` applies the tests.
 

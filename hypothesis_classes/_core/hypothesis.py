@@ -23,9 +23,10 @@ _KINDS: dict[str, type["Hypothesis"]] = {}
 
 
 class Hypothesis(ABC):
-    """One member of a class: immutable, comparable with ``==``, hashable and picklable.
+    """One element of a hypothesis class: a function from rows to labels.
 
-    ``str()`` reads as a rule, and so does ``repr()``, which is what a notebook shows.
+    It is immutable, comparable with ``==``, hashable and picklable. ``str()`` puts it into words,
+    and so does ``repr()``, which is what a notebook shows.
     """
 
     _json_kind: ClassVar[str] = ""
@@ -61,7 +62,7 @@ class Hypothesis(ABC):
         Returns
         -------
         ndarray of shape (rows,)
-            Members of the class's ``classes``.
+            Labels from the class's ``classes``.
         """
 
     @abstractmethod
@@ -86,24 +87,76 @@ class Hypothesis(ABC):
         return rows.as_table()
 
     def to_sql(self, columns: ColumnNames = None) -> str:
-        """One expression whose value is the predicted label, in SQLite, DuckDB and PostgreSQL.
+        """The hypothesis as one SQL expression, whose value is the predicted label.
+
+        The same text runs in SQLite, DuckDB and PostgreSQL, and agrees with `predict` in each. It
+        is tested on SQLite 3.40, DuckDB 2.0 and PostgreSQL 15. Where a cell that it reads is not
+        of its column's type, such as 'E1' among numbers, it gives NULL or the database raises an
+        error.
 
         Parameters
         ----------
         columns : sequence or mapping, optional
             The columns' names in the database: all of them in order, or some by their name or
-            position here. By default their own names, or ``"0"``, ``"1"``... if they have none.
+            position here. By default they keep their own names. Columns without names are
+            ``"0"``, ``"1"``..., as pandas writes them. Names are always quoted.
 
         Returns
         -------
         str
-            Where a cell that the rule reads is not of its column's type, its value is NULL, or the
-            database raises an error.
 
         Raises
         ------
         TypeError
-            If the hypothesis runs Python code, or a label or a category has no form in SQL.
+            If the hypothesis runs Python code, as those of `Enumerated`, of stand-ins and of your
+            own classes do. Also if a label or a category has no form in SQL: a tuple, an interval
+            or another object, or a category of bytes that are not plain ASCII.
+        ValueError
+            If two names differ only in case, two labels would be one text, or a text has a NUL.
+
+        Notes
+        -----
+        How the database must hold each kind of column:
+
+        Missing values
+            NULL, NaN and an unseen category fail every test, as in `predict`. Under `Halfspaces`
+            a missing cell gives NULL.
+        Numbers
+            Any numeric type, or in SQLite and DuckDB their text. They are compared exactly,
+            float32, ±inf and 64-bit integers included. 19.99 is written ``1999 / 1e2``, since
+            SQLite misreads the last bit of some decimals. In SQLite, an integer that no float
+            holds gives NULL, unless its column has a threshold beyond 2**53. `Halfspaces` rounds
+            and clips as in `predict`, and its sum is exact for weights of any size.
+        Booleans
+            ``BOOLEAN``, 0 and 1, or ``true``, ``True`` and ``TRUE`` as text. PostgreSQL raises an
+            error on a ``BOOLEAN`` under `Halfspaces`, or if the grid has no note that the column
+            is Boolean, as when you gave its thresholds. Cast it to an integer there.
+        Text
+            It is compared exactly, padding included, unless a DuckDB column has a collation such
+            as ``NOCASE``. The category "10" also matches the integer 10. Where loading has changed
+            the spelling, as "007" to 7 or "yes" to true, the result is NULL. So it is where two
+            categories, such as 1 and "1", are the same text.
+        Dates
+            A date or timestamp type, or ISO text such as ``2024-02-29``, ``2024-02-29 09:30`` or
+            ``2024-02-29T09:30:00.5+01:00``, to the microsecond. No zone means UTC, whatever the
+            connection's zone.
+        Times of day
+            ``TIME``, or text such as ``09:30:00``.
+        Durations
+            ``INTERVAL``, or in SQLite a real number of seconds. An integer, which pandas writes,
+            has no known unit and gives NULL. Where the thresholds or ranges are plain numbers,
+            the column must hold numbers too.
+        Models' answers, for `Candidates`
+            A cell gives its label if it is written as ``a``, ``a.``, ``(a)`` or ``**a**``, in any
+            case and with any spaces around it. Any other cell gives NULL, or in free text comes
+            out as it is. The expression grows with the labels, and DuckDB takes seconds to plan
+            one with hundreds.
+
+        Labels come out as text, numbers, Booleans (0 and 1 in SQLite) or bytes (a bit string in
+        PostgreSQL). Labels of any other type, or of mixed types, come out as text.
+
+        SQLite reads the quoted name of a column that the table lacks as a string. The expression
+        then gives NULL, unless that name is also one of the column's categories.
 
         Examples
         --------
@@ -119,7 +172,7 @@ class Hypothesis(ABC):
         return table.expression(self._sql(table))
 
     def to_json(self) -> str:
-        """The hypothesis as versioned JSON, which `from_json` reads in every later release.
+        """The hypothesis as one line of JSON, which `from_json` reads in every later release.
 
         Returns
         -------
@@ -128,7 +181,30 @@ class Hypothesis(ABC):
         Raises
         ------
         TypeError
-            If the hypothesis runs Python code, or holds values of the caller's own types.
+            If the hypothesis runs Python code, or holds values of your own types, such as enums.
+
+        Notes
+        -----
+        The document is an object with these fields:
+
+        ``format``, ``version``
+            ``"iwal-exact hypothesis"`` and 1, or 2 if a column has the note ``boolean``.
+        ``kind``
+            ``constant``, ``stump``, ``intervals``, ``threshold``, ``tree``, ``shallow tree``,
+            ``box``, ``rule list``, ``scorecard``, ``halfspace`` or ``candidate``.
+        ``classes``, ``names``
+            The labels, and the columns' names or null.
+        ``rule``
+            The hypothesis's own fields. Labels, tests and columns are given by position, and a
+            tree's split is ``[test, passed, failed]``.
+        ``columns``
+            The whole grid: each column's ``thresholds`` or ``categories``, and notes on its type.
+        ``ranges``, ``levels``
+            For a halfspace, how its columns are rounded.
+        ``width``, ``answers``
+            For a candidate, the number of models and how their answers are read.
+
+        A value that JSON lacks names its type: ``{"date": "2024-02-29"}`` or ``{"float": "inf"}``.
         """
         self._require_built_in("JSON")
         return dump(self._json_kind, self._json_content())
@@ -149,7 +225,8 @@ class Hypothesis(ABC):
         Raises
         ------
         ValueError
-            If the text is no hypothesis. The message names the field that is wrong.
+            If the text is no hypothesis, or is nested more than 100 levels deep. The message names
+            the field that is wrong.
         """
         document = parse(text)
         return _KINDS[document["kind"].one_of(sorted(_KINDS))]._from_document(document)
@@ -158,7 +235,7 @@ class Hypothesis(ABC):
         if _KINDS.get(self._json_kind) is not type(self):  # a subclass may predict in its own way
             raise TypeError(
                 f"this {type(self).__name__} predicts by running Python code, so it has no {form} "
-                "form. Members of the built-in classes that read columns have one; those of "
+                "form. Hypotheses of the built-in classes that read columns have one; those of "
                 "Enumerated, of stand-ins and of your own classes can only be pickled"
             )
 
@@ -202,7 +279,7 @@ class GridHypothesis(Hypothesis):
         return self._predict_blocks(map(self.grid._encode, blocks), self.labels)
 
     def label_text(self, index: int) -> str:
-        """A label as a printed rule shows it."""
+        """A label as a printed hypothesis shows it."""
         return repr(self.labels.classes[index])
 
     def _tests_read(self) -> Sequence[int]:

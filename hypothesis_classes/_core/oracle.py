@@ -32,17 +32,23 @@ class Optimum(NamedTuple):
 
 
 class UnprovenError(RuntimeError):
-    """A solve stopped, at its time limit for one, before it had a proof.
+    """A solve stopped, as a rule at its `time_limit`, before it had proven the optimum.
+
+    A limit is in seconds for one solve. It covers building a solver's tables or model, but not
+    reading the rows, importing or compiling. The error comes within about a second of it.
+
+    In a stream this error, like Ctrl-C, leaves the row undecided: raise ``learner.time_limit``,
+    and go on from row ``learner.n_seen``. An audit or a proof goes on with what is proven.
 
     Attributes
     ----------
     best : Hypothesis or None
         The best hypothesis found, which may not be optimal.
     loss : Fraction or None
-        Its weighted loss.
+        Its loss.
     lower_bound : Fraction
-        A proven lower bound on the optimal loss. With a `leaf_cost`, it is on the loss of every
-        tree with at most as many leaves as `best`, so it too leaves out the leaves' cost.
+        A proven lower bound on the optimal loss, which is often weak. With a `leaf_cost`, it is on
+        the loss of every tree with at most as many leaves as `best`, without the leaves' cost.
     """
 
     def __init__(
@@ -103,24 +109,24 @@ class Oracle(ABC):
 
     @abstractmethod
     def best(self) -> Optimum:
-        """The member with the least loss."""
+        """The hypothesis with the least loss."""
 
     @abstractmethod
     def best_avoiding(self, row: AnyArray, label: int) -> Optimum | None:
-        """The best member that does not predict `label` at `row`, or None if all do."""
+        """The best hypothesis that does not predict `label` at `row`, or None if all do."""
 
     def compare(self, row: AnyArray) -> tuple[Optimum, Optimum | None, int]:
-        """The best member, the best that disagrees with it at `row`, and the exact `gap`."""
+        """The best hypothesis, the challenger that disagrees with it at `row`, and their `gap`."""
         best = self.best()
         rival = self.best_avoiding(row, best.hypothesis.predict_row(row))
         return best, rival, rival.loss - best.loss if rival else NO_CHALLENGER
 
     def gap(self, row: AnyArray, low: int = -1, high: int = NO_CHALLENGER) -> int:
-        """The extra loss of the best member that disagrees with the best one at `row`.
+        """The extra loss of the best hypothesis that disagrees with the best of all at `row`.
 
         Only a gap strictly between `low` and `high` must be exact. For a gap of at most `low`
         any value from 0 to `low` will do, and for one of at least `high` any value from `high`
-        to 2**62 - 1. If all members agree at `row`, the answer is always 2**62.
+        to 2**62 - 1. If all hypotheses agree at `row`, the answer is always 2**62.
         """
         return self.compare(row)[2]
 

@@ -74,20 +74,41 @@ def _names_rows(column: Column, given: TypedColumn) -> bool:
 
 
 class Grid:
-    """A finite set of yes/no tests: ``x[j] <= t``, or ``x[j] == v`` for a category.
+    """A finite set of yes/no tests on a table: ``x[j] <= t``, or ``x[j] == v`` for a category.
 
-    A missing value or an unseen category fails every test. Tests are numbered column by column.
+    Most hypothesis classes are built from a grid's tests, which is what makes them finite. Use
+    `from_data` to choose the tests from a table, or this constructor to list them yourself. Tests
+    are numbered column by column, and ``len(grid)`` counts them.
+
+    A missing value fails every test, and so does a category that the grid does not list.
 
     Parameters
     ----------
-    thresholds : sequence of sequences of float, or a mapping from column name to one
-        One strictly increasing sequence per column, possibly empty. A last threshold of
-        ``inf`` tells present values from missing ones.
+    thresholds : sequence of sequences, or a mapping from column name to one
+        One strictly increasing sequence per column, possibly empty. It holds numbers, dates,
+        durations or times of day, as the column does. A last threshold of ``inf`` adds a test
+        that tells present values from missing ones.
     names : sequence, optional
         Column names. With names, DataFrames, Series and dicts are matched by name.
     categories : mapping, optional
         The categories of a column, by its name or position; its thresholds must be empty.
         ``None`` among them adds a test that every listed category passes.
+
+    Notes
+    -----
+    Thresholds are float64, and cells are compared with them exactly, float32 and ±inf included.
+    So no threshold can separate two integers, beyond 2**53, that lie between the same two floats.
+    Dates count to the microsecond, in UTC if they have a time zone. Durations and times of day
+    count as seconds. They are refused where the thresholds are plain numbers, whose unit is
+    unknown, except by a grid that was stored and loaded, which takes that unit to be seconds.
+
+    A cell is compared with the categories exactly, so "Cook" is not "cook". But a cell of another
+    type than the categories means the one that is spelt like it, as 10 does "10", since readers of
+    files guess types. It is refused if two are, as "7" and "007" are like 7. If none is, it counts
+    as unseen, with a warning.
+
+    A printed hypothesis says where missing values go if the grid expects any in that column: if its
+    data had some, its thresholds end in ``inf``, or its categories include ``None``.
 
     Examples
     --------
@@ -144,27 +165,41 @@ class Grid:
         categorical: Iterable[Hashable] = (),
         binning: str = "balanced",
     ) -> "Grid":
-        """Choose tests from unlabelled rows.
+        """Choose tests from a table. No labels are read.
 
-        Numbers and dates are cut into bins, and each category of any other column gets a test.
-        A column with missing values gets one more test, which only they fail. A constant column
-        gets none. Nor, with a warning, does text that differs on nearly every row, as ids do.
+        - A column of numbers, Booleans, dates, durations or times of day is cut into bins, with a
+          threshold between each bin and the next.
+        - A column of text, and a pandas categorical, gets one test for each category.
+        - A column with missing values gets one more test, which only they (and unseen categories)
+          fail.
+        - A constant column gets no test.
+        - A column that looks like ids gets no test either, with a warning. That is one with 50 or
+          more categories, which are distinct on 90% of its rows.
 
         Parameters
         ----------
         X : array of shape (rows, columns), DataFrame, or list of rows
+            Any table that `HypothesisClass` describes.
         bins : int or None, default 32
-            The most bins per numeric column. ``None`` separates all distinct values.
+            The most bins in a column, which then has at most ``bins - 1`` thresholds. With
+            ``None``, every distinct value but the largest is a threshold.
         categorical : iterable, optional
-            Names, positions or a mask of columns to treat as categories, whatever they hold.
+            Names, positions or a mask of columns to treat as categories, whatever they hold, and
+            even if they look like ids.
         binning : {"balanced", "quantile"}, default "balanced"
-            ``"balanced"`` gives a value that would fill a bin its own, and shares the other bins
-            evenly among the other rows. With ``"quantile"``, quantiles that fall on one value
-            give one threshold, so a mostly-zero column gets few. Without ties the two agree.
+            The two agree on a column without repeated values. ``"balanced"`` gives a value that
+            would fill a bin its own, and shares the other bins evenly among the other rows, so
+            every bin is used. ``"quantile"`` cuts at quantiles, and merges those that fall on one
+            value, so a column that is mostly zero gets few thresholds.
 
         Returns
         -------
         Grid
+
+        Raises
+        ------
+        ValueError
+            If a column mixes numbers or dates with text. The message names the stray value.
         """
         bins = None if bins is None else whole_number("bins", bins, 1)
         cut = partial(choose_thresholds, bins=bins, binning=one_of("binning", binning, BINNINGS))

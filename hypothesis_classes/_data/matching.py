@@ -1,4 +1,19 @@
-"""The one way to match what people type, and what comes back from text or a spreadsheet."""
+"""The one way to match what people type, and what comes back from text or a spreadsheet.
+
+It serves ids and labels in a sheet, models' answers, column names, and categories that come back as
+another type. Text that equals a value means that value. Otherwise a cell means the one value that
+it matches, and is refused if two do, as 7 is where both "7" and "007" exist. Matching ignores:
+
+- case, runs of white space and invisible characters: " new  york" is "New York", but not "NewYork";
+- Unicode forms: "é" as one character or two, and "Ａ" for "A"; but "é" is not "e", nor "x²" "x2";
+- how a number is written: 7, 7.0, "007" and "0.7e1" match, but "7,0" does not;
+- whether a Boolean is text: True is "TRUE", but not the id 1;
+- how a date is written, year first: a date, its midnight and "2024-03-01T00:00" match, and so does
+  one instant in two zones. "3/1/24" does not, nor a time with a zone and one without.
+
+Spreadsheets and floats keep 15 digits, so a longer id is refused if it may be what is left of
+another.
+"""
 
 import re
 import reprlib

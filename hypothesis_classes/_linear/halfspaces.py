@@ -38,33 +38,64 @@ _BYTES_PER_SUBSET = 2**12
 
 
 class Halfspaces(HypothesisClass):
-    """Every linear threshold rule on at most `max_columns` rounded columns, and the constants.
+    """Every linear classifier on at most `max_columns` rounded columns, for two labels.
 
-    Column j is rounded to the nearest of `levels` equally spaced points from ``ranges[j][0]`` to
-    ``ranges[j][1]``, in exact arithmetic. A value midway goes to the even level, counting from 0,
-    and one outside the range to the nearer end. A missing value is refused.
+    `minimize` minimises the weighted mistakes themselves, where logistic regression or an SVM
+    minimises a convex substitute. So this class is the exact baseline for linear learners. It
+    also holds the constant hypotheses. The table may have more columns than one hypothesis reads.
 
-    Among equal losses, a constant wins, then fewer columns, then earlier ones. The boundary has
-    the widest margin, in levels, between the points that it gets right. Rules on more than three
-    columns differ: after a constant, the earliest columns win, then the rule that is right on the
-    first point in order of levels where two differ, and the margin is within 1% of the widest.
+    To make the class finite, column j is rounded to the nearest of `levels` equally spaced points
+    from ``ranges[j][0]`` to ``ranges[j][1]``, in exact arithmetic. A value midway goes to the even
+    level, counting from 0, and one outside the range to the nearer end. A printed inequality is
+    about the rounded columns, in their own units.
+
+    Columns must hold numbers. A missing value is refused, and so is a duration or a time of day:
+    give it in seconds.
 
     Parameters
     ----------
     ranges : sequence of (low, high), or a mapping from column name to one
-        A column with equal ends is constant, and no rule reads it.
+        A column with equal ends is constant, and is never read. `from_data` finds the ranges.
     classes : sequence
-        Two distinct labels.
+        Exactly two labels.
     max_columns : int or None, default 2
-        The most columns in one rule; None for all. Up to 3, a solve on n distinct rows takes about
-        ``n**max_columns`` steps for each subset of the columns. Above that, the time follows the
-        best rule's mistakes, steeply.
+        The most columns in one hypothesis; None for all. Each subset of that size is searched.
     levels : int, default 256
-        From 2 to 65,536, or to 1,024 for rules on three columns.
+        From 2 to 65,536, or to 1,024 for hypotheses on exactly three columns, whose geometry must
+        fit 64-bit integers.
     names : sequence, optional
         Column names. With names, DataFrames, Series and dicts are matched by name.
     time_limit : float, optional
-        Seconds for one solve, after which it raises `UnprovenError`.
+        Seconds for one solve, after which it raises `UnprovenError`. On more than three columns a
+        quarter of the time goes to that error's hypothesis and bound, so a proof takes longer.
+
+    Notes
+    -----
+    Two methods share the work. Without a `time_limit`, either gives a solve that is expected to
+    take over ten hours a trial of ten seconds, and then raises `ClassTooLargeError`. A pool that
+    would pass a limit on time or memory is refused before its first label.
+
+    **Up to three columns**, a line is turned about each distinct row, or a plane about each pair.
+
+    - On n distinct rows that takes up to n² steps for a pair of columns, and n³ for a triple.
+      One triple is refused from about 15,000 rows.
+    - Each subset of the columns takes 36·n bytes, or 18·n² for a triple. So 1 GB holds about
+      2,000 rows for any 3 of 4 columns. Bounds that spare later solves take up to 128 MB more.
+    - Among equal losses a constant wins, then fewer columns, then earlier ones. The boundary has
+      the widest margin, in levels, between the rows that it gets right.
+
+    **On more columns**, a branch and bound looks for small sets of rows that no hypothesis gets
+    all right. Floats only propose such sets, and integers prove them.
+
+    - The time grows steeply with the best hypothesis's mistakes, and more so on more columns. A
+      quick fit counts those mistakes for the estimate of time, which errs low, most on random
+      labels. A solve that is expected to take over fifty hours gets no trial.
+    - A distinct row on d columns takes about 170·(d + 5) bytes, however long the search runs.
+    - In a pool each row's gap takes a search. It is refused if those would take ten hours at an
+      error of 3%, which is from about 1,800 distinct rows on 7 columns.
+    - Among equal losses a constant wins, then earlier columns, then the hypothesis that is right
+      on the first row, in order of levels, where two differ. Its weights are small integers,
+      with a margin within 1% of the widest.
 
     Examples
     --------
@@ -168,10 +199,12 @@ class Halfspaces(HypothesisClass):
         return cls(ranges, classes, max_columns, levels, names=rows.names, time_limit=time_limit)
 
     def rounded(self, X: Any) -> Any:
-        """The columns as the members see them, in their own units.
+        """The columns as the hypotheses see them, in their own units.
 
-        A linear model fitted to at most `max_columns` of them is a member. `encode` gives the same
-        points as whole numbers, from 0 to ``levels - 1``.
+        A linear model that is fitted to at most `max_columns` of them is in the class, so give
+        this table to an audit of a linear learner. The audit cannot prove that the model reads so
+        few columns; that is yours to ensure. `encode` gives the same points as whole numbers,
+        from 0 to ``levels - 1``.
 
         Parameters
         ----------
@@ -191,7 +224,7 @@ class Halfspaces(HypothesisClass):
 
     @property
     def size(self) -> int:
-        """The descriptions that iteration yields, which is an upper bound on the distinct rules."""
+        """The number of hypotheses that iteration yields, which repeats some of them."""
         width = len(self._lattice.varying)
         return 2 + sum(comb(width, n) * count_planes(n, self.levels) for n in self._sizes)
 

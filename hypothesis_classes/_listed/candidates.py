@@ -100,25 +100,31 @@ class Candidate(Hypothesis):
 
 
 class Candidates(Listed):
-    """A choice among `n` existing models: member i predicts ``x[i]``.
+    """A choice among `n` existing models that are known only by their predictions.
 
-    A row holds the models' predictions. Among equal losses the lowest index wins.
-    ``H[name]`` or ``H[index]`` gives a member. `from_predictions` makes the class from a table.
+    A row holds each model's prediction, and hypothesis i predicts ``x[i]``. Among equal losses
+    the lowest index wins. ``H[name]`` or ``H[index]`` gives a hypothesis; a name comes before an
+    index. `from_predictions` makes the class from a table.
 
     Parameters
     ----------
     n : int
         The number of models.
     classes : sequence
-        Two or more distinct labels.
+        The possible labels: two or more.
     names : sequence, optional
         A name per model. With names, DataFrames, Series and dicts are matched by name.
-    blanks : bool
+    blanks : bool, default False
         Whether a missing or empty cell is a model that gave no answer, and so is wrong.
-    open_ended : bool
+    open_ended : bool, default False
         Whether a true label may be outside `classes`, making every model wrong. Implies `blanks`.
-    strays : sequence
+    strays : sequence, optional
         Answers outside `classes`, such as "no idea", that count as no answer. Implies `blanks`.
+
+    Notes
+    -----
+    A table that must be held whole takes 12 bytes an answer, and `ClassTooLargeError` is raised
+    if that does not fit.
 
     Examples
     --------
@@ -155,18 +161,50 @@ class Candidates(Listed):
     def from_predictions(cls, frame: Any, classes: Iterable[Any] | None = None) -> Self:
         """Make the class from a table with one column of answers for each model.
 
-        Answers and labels match whatever their case, padding, type, or the brackets and full stop
-        around them. A blank or a stray word is a wrong answer. A model whose answers are written
-        in another way than the rest is refused.
+        Two answers, or an answer and a label, match whatever their case, spacing, Unicode form or
+        type, and however a number or a date is written. Thousands' commas are ignored too, and so
+        are the brackets, quotes, asterisks and full stop around an answer: "(A)", "**a**" and "A."
+        are one. A blank is a wrong answer.
 
         Parameters
         ----------
         frame : DataFrame, array of shape (rows, models), or list of rows
             Its column names become the models' names.
         classes : sequence, optional
-            All the possible labels, so that any other is refused. By default they are the table's
-            answers, if those are a few that recur. If they differ from row to row, as free text
-            does, any other true label is taken, and makes every model wrong on its row.
+            All the possible labels, so that any other true label is refused. A model's other
+            answers are wrong, on up to 10% of the rows; more are refused. By default the labels
+            are read from the table.
+
+        Raises
+        ------
+        ValueError
+            If a model's answers are written in another way than the rest, so that its right
+            answers would count as wrong.
+        ClassTooLargeError
+            If the distinct answers do not fit in memory, at 800 bytes each.
+
+        Notes
+        -----
+        **Reading the labels from the table.** The answers are a *closed set* if those that recur
+        make up 90% of a typical model's, and are few: up to 30 with 3 rows for each, or any number
+        of words with 20 rows for each. The labels are then the answers given more than once. Any
+        other answer is wrong, and any other true label is refused. Otherwise the answers are *free
+        text*. All of them are labels, and any other true label makes every model wrong on its row.
+
+        **A model is refused**, by name, if under 2% of its answers are a typical model's too. In a
+        closed set it is also refused if over 1% add to a label or cut it short ("Answer: B",
+        "yes!", "pos"), in a form that at most half of the models, rounded up, use. Forms such as
+        "a" and "A" that every model uses freely may be two labels, so they need `classes`.
+
+        **Styles are never merged.** "$106" and "106" may be one answer or two. So a table is
+        refused if, on over 0.5% of up to 2,000 sampled rows, two models' answers differ only in
+        spaces, punctuation, accents, a number's separators, a currency sign or a unit; or in free
+        text, by added words of which one recurs. "$106" and "€106", or "1,5" and "15", simply
+        differ. To take free text as it is, use ``Candidates(n, answers, open_ended=True)``.
+
+        A pool likewise refuses a new label that differs only in such marks or a unit from an
+        answer on its row. Write it as that answer is, or if the two really differ, give the label
+        "(an answer that no model gave)".
 
         Examples
         --------

@@ -63,16 +63,19 @@ def _name(model: Any) -> str:
 
 
 class Enumerated(Listed):
-    """The given functions or fitted models, which must be deterministic.
+    """A class that lists your own functions or fitted models, which must be deterministic.
 
-    Among equal losses the earliest in the list wins. ``H[name]`` or ``H[index]`` gives a member.
+    If their predictions are already computed, use `Candidates`. Among equal losses the earliest
+    in the list wins. ``H[name]`` or ``H[index]`` gives a hypothesis; a name comes before an index.
 
     Parameters
     ----------
     hypotheses : sequence, or mapping from a name to each
-        Objects with ``predict(X)``, or functions of one row or of a table.
+        Objects with ``predict(X)``, functions of a table, or functions of one row. Rows with
+        names reach them as a DataFrame, or one by one as a Series. Named tuples reach them as an
+        array, unless `columns` is given.
     classes : sequence
-        Two or more distinct labels.
+        The possible labels: two or more.
     rowwise : bool, optional
         Whether the functions take one row. By default each is tried on a small table first, and
         is called row by row unless it returns a label per row.

@@ -118,21 +118,27 @@ def _first_union(
 
 
 class Intervals(ColumnClass):
-    """One label inside up to `count` intervals of one numeric column, another outside.
+    """One label inside up to `count` intervals of one numeric column, and another outside.
 
-    Ends lie on the grid or are open, and the constant rules are members. A missing value fails
-    every test, so it lies above every threshold. Columns of categories are not used.
+    An interval's ends are thresholds of the grid, or are open. The class also holds the constant
+    hypotheses. A missing value fails every test, so it lies above every threshold. Columns of
+    categories are not used.
 
-    Among equal losses the first in iteration order wins: fewest ends, then the earliest column,
-    then labels in the order of `classes`, then the lowest ends.
+    Among equal losses the fewest ends win, then the earliest column, then the earliest labels in
+    `classes`, then the lowest ends.
 
     Parameters
     ----------
     grid : Grid
     classes : sequence
-        Two or more distinct labels.
+        The possible labels: two or more.
     count : int, default 1
-        The most intervals in a rule.
+        The most intervals in a hypothesis.
+
+    Raises
+    ------
+    ClassTooLargeError
+        As for `Stumps`. Memory also grows with the square of `count`.
 
     Examples
     --------

@@ -84,16 +84,22 @@ def _first_stump(
 
 
 class Stumps(ColumnClass):
-    """One test of the grid with any label on each side, and the constant rules.
+    """Decision stumps: one test of the grid, with any label on each side.
 
-    Among equal losses the first in iteration order wins: constants, then tests in the grid's
-    order, then labels in the order of `classes`.
+    The class also holds the constant hypotheses. Among equal losses a constant wins, then the
+    earliest test of the grid, then the earliest labels in `classes`.
 
     Parameters
     ----------
     grid : Grid
     classes : sequence
-        Two or more distinct labels.
+        The possible labels: two or more.
+
+    Raises
+    ------
+    ClassTooLargeError
+        If the oracle would not fit in memory, which grows with tests × labels². A pool is also
+        refused if scoring its rows may take ten hours, which grows with rows × columns × labels².
 
     Examples
     --------

@@ -169,18 +169,20 @@ def _score_position(column: Hashable | None, names: Names | None, width: int) ->
 
 
 class Thresholds(GridClass):
-    """The rules "alert when the score is above t", with always and never alerting.
+    """The hypotheses "alert when the score is above t", with always and never alerting.
 
-    Unlike `Stumps`, no member alerts on low scores. A missing score fails every test, so it lies
-    above every threshold and alerts; to keep such rows quiet, fill them with ``-inf``. A member's
-    ``threshold`` is its t.
+    Use it to choose the threshold of a model's score, which need not be a probability. Unlike
+    `Stumps`, it has no hypothesis that alerts on low scores. A hypothesis's ``threshold`` is its t.
 
-    Among equal losses the first in iteration order wins: never, always, then the lowest t.
+    A missing score fails every test, so it lies above every threshold and alerts. To keep such
+    rows quiet, fill them with ``-inf``.
+
+    Among equal losses never alerting wins, then always, then the lowest t.
 
     Parameters
     ----------
     grid : Grid
-        Its thresholds on the score's column are the values of t.
+        Its thresholds on the score's column are the values of t. `from_data` makes it for you.
     classes : pair
         The label for low scores, then the label for high ones.
     column : name or position, optional

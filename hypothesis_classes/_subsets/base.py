@@ -86,7 +86,7 @@ class SubsetClass(Formulation):
 
     @property
     def size(self) -> int:
-        """The number of descriptions in the class."""
+        """The number of hypotheses. Two of them may predict alike on every row."""
         sizes = range(1, self._depth + 1)
         return len(self.classes) + sum(
             comb(len(self.grid), size) * self._count_on(size) for size in sizes
@@ -108,7 +108,8 @@ class SubsetClass(Formulation):
 
     def _obstacle(self, n_rows: int, most_seconds: float) -> str | None:
         """Why a solve on so many noisy rows looks hopeless, or None."""
-        seconds = self._plan.sweep_seconds * (1 + n_rows / 250)  # a rough fit to measurements
+        # A rough fit to columns of yes and no. Columns of many tests are quicker.
+        seconds = self._plan.sweep_seconds * (1 + n_rows / 250)
         quick = self._plan.is_practical() and seconds <= most_seconds
         few = n_rows * len(self.grid) <= _MOST_SAT_OUTCOMES and self.solver != "search"
         if quick or few:

@@ -55,21 +55,59 @@ class _Variables(NamedTuple):
 
 
 class Boxes(SubsetClass):
-    """One label where up to `max_tests` tests or negated tests all hold, another elsewhere.
+    """Conjunctions: one label where up to `max_tests` conditions all hold, and another elsewhere.
 
-    Among equal losses the first in iteration order wins: fewer tests, then earlier ones.
+    A condition is a test of the grid, or its negation. The class also holds the constant
+    hypotheses. Among equal losses fewer tests win, then earlier ones, whichever solver runs.
 
     Parameters
     ----------
     grid : Grid
     classes : sequence
-        Two or more distinct labels.
+        The possible labels: two or more.
     max_tests : int, default 3
+        The most conditions in a box.
     solver : {"auto", "search", "cp-sat"}, default "auto"
-        A compiled search of the sets of tests, or CP-SAT. Both give the same hypothesis;
-        "auto" takes the search, and turns to CP-SAT where that would take long.
+        ``"search"`` is a compiled branch and bound over the sets of tests. Its time grows with
+        the number of sets, and little with the rows. ``"cp-sat"`` is OR-Tools' CP-SAT, whose time
+        grows with the rows, their noise and the tests, and varies widely between like problems.
+        ``"auto"`` takes the search. If one sweep of the sets would take over about 5 seconds,
+        CP-SAT first gets half of that time. If it would take over an hour, or too much memory,
+        CP-SAT works alone.
     time_limit : float, optional
         Seconds for one solve, after which it raises `UnprovenError`. By default, no limit.
+
+    Raises
+    ------
+    ClassTooLargeError
+        If the class is left to CP-SAT, and its model has over 3 million variables and
+        constraints. With the default sizes, that is past 750,000 tests for `Boxes`, 150,000 for
+        `RuleLists` and about 333,000 for `Scorecards`.
+
+    Notes
+    -----
+    **Streams.** Boxes and rule lists of up to three tests stream in compiled code, on up to about
+    1,200 tests, or fewer with many labels. Other classes, and ``ask``, need tens to hundreds of
+    sweeps, so choose a grid that solves well within a second; ``bins=8`` is the first remedy.
+    Noise and fine grids keep many hypotheses near the optimum, and stream more slowly.
+    ``learner.solver_counts`` gives the ``solves``, and the ``solves_avoided`` by earlier answers.
+
+    **Long solves.** Without a `time_limit`, a solve gets a trial of ten seconds and then raises
+    `ClassTooLargeError`, if both of these hold:
+
+    - the search would take over an hour, as on 2,000 rows and 10,000 tests, or does not fit;
+    - distinct rows × tests pass a million, which is too many for CP-SAT, or ``solver="search"``.
+
+    A pool sweeps for every batch, so it is refused from ten minutes a sweep. A smaller sample
+    that is left to CP-SAT is never refused, and may run long: give it a `time_limit`. CP-SAT
+    ignores its clock while it loads a model, so the error is raised 0.1 s after the limit anyway,
+    and its thread stops in the background.
+
+    **Memory**, in bytes, for K labels and d columns. The sample takes about 24·K + 12·d + 150 for
+    each distinct row, and 72 for each labelled one; a pool counts as K − 1 labelled rows for each
+    distinct row. The search takes 8·(K − 1) for each set of fewer than `max_tests` tests, at most
+    1 for each distinct row and test, and up to three shortlists of 128 MB. A compiled stream adds
+    its labelled rows, up to 256 MB of tallies and up to 128 MB of bounds.
 
     Examples
     --------

@@ -58,19 +58,20 @@ class _Variables(NamedTuple):
 
 
 class RuleLists(SubsetClass):
-    """Up to `length` rules "test or negated test → label", of which the first match wins.
+    """Decision lists: up to `length` rules "if condition then label", where the first match wins.
 
-    A row that matches no rule gets a default label. Among equal losses the first in iteration
-    order wins: fewer rules, then earlier tests.
+    A condition is a test of the grid, or its negation. A row that matches no rule gets a default
+    label. Among equal losses fewer rules win, then earlier tests.
 
     Parameters
     ----------
     grid : Grid
     classes : sequence
-        Two or more distinct labels.
+        The possible labels: two or more.
     length : int, default 3
+        The most rules in a list, without the default.
     solver : {"auto", "search", "cp-sat"}, default "auto"
-        As for `Boxes`.
+        As for `Boxes`, whose notes on speed and memory hold here too.
     time_limit : float, optional
         Seconds for one solve, after which it raises `UnprovenError`. By default, no limit.
 

@@ -72,22 +72,23 @@ class _Variables(NamedTuple):
 
 
 class Scorecards(SubsetClass):
-    """``classes[1]`` where an integer bias plus the points of the passed tests is at least 0.
+    """Points tables for two labels: each test that a row passes adds a few points to its total.
 
-    Among equal losses the first in iteration order wins: fewer tests, then earlier ones, then
+    The total starts from an integer bias. A hypothesis predicts ``classes[1]`` where it is at
+    least 0, and else ``classes[0]``. Among equal losses fewer tests win, then earlier ones, then
     smaller points.
 
     Parameters
     ----------
     grid : Grid
     classes : sequence
-        Exactly two distinct labels.
+        Exactly two labels.
     max_tests : int, default 4
         The most tests that carry points.
     max_points : int, default 2
         Each test's points lie within plus or minus this, which is at most 1,000.
     solver : {"auto", "search", "cp-sat"}, default "auto"
-        As for `Boxes`.
+        As for `Boxes`, whose notes on speed and memory hold here too.
     time_limit : float, optional
         Seconds for one solve, after which it raises `UnprovenError`. By default, no limit.
 

@@ -20,7 +20,16 @@ _CGROUPS = Path("/sys/fs/cgroup")
 
 
 class ClassTooLargeError(ValueError):
-    """The class is too large for what was asked of it; the message says what to lower."""
+    """A class needs too much memory or time for what was asked. The message says what to lower.
+
+    The limit on memory is ``IWAL_EXACT_MEMORY_GB``, if that variable is set. Otherwise it is half
+    of the least that the machine, a cgroup, ``ulimit -v`` or ``ulimit -d`` allows. A class is
+    checked when it is made, and again when it is given rows.
+
+    A solve is refused for its time only if the class has no `time_limit`. The estimate of that
+    time is rough and assumes noisy labels, so the solve first gets a trial of some seconds, which
+    is enough for an easy sample. A pool is refused before its first label is asked for.
+    """
 
 
 def too_slow(obstacle: str) -> ClassTooLargeError:

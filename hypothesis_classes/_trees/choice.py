@@ -2,6 +2,10 @@
 
 Sorted columns solve a fine grid sooner, once. Tallies grow with a power of the tests, but they
 last, so a stream's next row costs them little however many labels it has.
+
+Tallies are the default. Sorted columns take over on a grid with more than 4 tests a column, if it
+has over 1,500 tests, or over 256 and over 40 a column, or if its tallies would not fit in memory.
+A stream moves back to tallies, if they take under 1 GB, once its labels make them quicker.
 """
 
 from contextlib import suppress

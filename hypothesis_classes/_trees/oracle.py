@@ -63,7 +63,10 @@ _TESTS_TRIED_PER_COLUMN = 32
 
 
 def refuse_if_hopeless(tests: TestRanges, depth: int, n_rows: int) -> None:
-    """Raise `ClassTooLargeError` if a solve on so many noisy rows would take many hours."""
+    """Raise `ClassTooLargeError` if a solve on so many noisy rows would take many hours.
+
+    The estimate is about n·mᵈ/2ᵈ⁻¹ steps, for n rows, depth d and m tests that are tried.
+    """
     tried = int(np.minimum(np.bincount(tests.column), min(_TESTS_TRIED_PER_COLUMN, n_rows)).sum())
     levels = min(depth, n_rows.bit_length())  # a deeper tree has leaves to spare
     steps = 2 * n_rows * perm(tried, min(levels, tried)) / 2**levels

@@ -68,7 +68,9 @@ def _percent(share: Fraction) -> str:
 
 @dataclass(frozen=True)
 class Tree(GridHypothesis):
-    """A decision tree. ``str()`` gives indented rules.
+    """A decision tree. ``str()`` gives it as nested ifs.
+
+    To make a tree of your own on the same grid, use ``dataclasses.replace(tree, root=...)``.
 
     Attributes
     ----------
@@ -119,7 +121,7 @@ class Tree(GridHypothesis):
         return _tests_under(self.root)
 
     def describe(self, X: Any, y: Any, weights: Any = None) -> str:
-        """The rules, with the rows that reach each leaf and the share of them that it gets wrong.
+        """The tree as text, with the rows that reach each leaf and its error on them.
 
         Parameters
         ----------

@@ -31,25 +31,29 @@ MOST_DEPTH = 10
 class Trees(GridClass):
     """Every decision tree on the grid's tests with at most `depth` tests on a path.
 
-    Among equal losses the first in iteration order wins: the shallowest tree, then the one whose
-    first test comes first in the grid, then the same rule for each subtree. A leaf takes the
-    first of its best labels. So no split can be dropped without raising the loss.
+    `minimize` finds the tree with the least loss, where a greedy program such as CART finds only
+    a good one. Among equal losses the shallowest tree wins, then the one whose first test comes
+    first in the grid, and the same holds in each subtree. A leaf takes the first of its best
+    labels. So no split can be dropped without raising the loss.
 
     Parameters
     ----------
     grid : Grid
-        Of any fineness, up to every threshold: ``Grid.from_data(X, bins=None)``.
+        It may offer every threshold: ``Grid.from_data(X, bins=None)``. The time then follows the
+        labelled rows, not the grid. At depth 3 such a solve on thousands of rows takes seconds,
+        so give a stream or a pool a coarse grid there.
     classes : sequence
-        Two or more distinct labels.
+        The possible labels: two or more.
     depth : int, default 2
         From 1 to 10. Each level multiplies the time by up to the number of tests, so above 4
-        only a small grid can do without a `time_limit`.
+        only a small grid can do without a `time_limit`. At depth 1, `Stumps` suits much wider
+        grids.
     time_limit : float, optional
         Seconds for one solve, including applying the tests to the rows. After that it raises
-        `UnprovenError`, which carries the best tree so far and a proven lower bound. That tree is
-        no worse than a greedy one, which is finished even if the limit has passed.
+        `UnprovenError`, which carries the best tree so far and a proven lower bound.
     progress : bool, default True
-        Show a progress bar once a search has taken two seconds.
+        Show a progress bar once a search has taken two seconds. Under a time limit, the bar shows
+        the share of it that has passed.
     threshold : {"lowest", "middle"}, default "lowest"
         Which to take of the thresholds that split a node's labelled rows alike. The loss and a
         learner's queries are the same; ``"middle"`` tends to predict better from few labels.
@@ -58,7 +62,47 @@ class Trees(GridClass):
     ------
     ClassTooLargeError
         If the columns have few tests each, and their tallies would not fit in memory. Without a
-        `time_limit`, also from a solve that would take many hours and outlasts a short trial.
+        `time_limit`, a solve also raises it if it is expected to take over ten hours and outlasts
+        a trial of some seconds. On 10,000 rows of ten numeric columns, that allows depth 4 and
+        refuses depth 5.
+
+    Notes
+    -----
+    **The tree at a time limit.** Counting any cost of its leaves, it is never worse than:
+
+    - the greedy trees by Gini and by entropy on the same grid, each pruned as well as it can be.
+      They are finished however short the limit, which can take a second or two on a large table.
+      Where two splits are equally pure, another program's greedy tree may differ;
+    - the optimum of each lower depth that the solve had time to prove.
+
+    Nothing more is promised. The tree depends on the machine's speed, so two runs may differ, and
+    a higher depth can end a little worse than a lower one. The lower bound is weak beyond depth
+    3, and may be only the weight of rows that contradict each other. If it equals the loss, and
+    there is no `leaf_cost`, the tree is optimal, and only its place among ties is unproven. The
+    exact search gets at most about 70% of a limit, so for a proof give a generous one, or none.
+
+    **Speed.** A single solve is quickest when many rows share a weight, and on a processor with
+    wide vector units. A search that outlasts a few milliseconds moves to threads: one for each
+    core that the process may use, and at most eight. ``NUMBA_NUM_THREADS`` sets another number,
+    up to eight. ``learner.solver_counts`` gives ``nodes_searched``, ``stump_scans``, and the
+    ``long_searches`` that moved to threads.
+
+    **In a pool**, the learner's hypothesis is the exact minimiser over the whole class. On a
+    large class, the gaps and fits that only guide the choice of rows use some of the tests.
+
+    **Memory**, in bytes, for m tests, K labels and d columns. A coarse grid takes:
+
+    - from depth 2, 8·K·m² for the tallies of pairs of tests;
+    - from depth 3, 112·m² for bounds, and up to 256 MB for deeper nodes;
+    - in a single solve, up to 256 MB for counts of pairs, and from depth 4 as much for bounds;
+    - m/4 + 16 for each labelled row, and about 4·d more if columns average four tests.
+
+    A fine grid takes none of that, but about 32·d for each labelled row, and in each thread 8·d
+    more for each level past 2. Fewer threads run if those copies would number over eight and pass
+    256 MB. The local search at a time limit takes up to 8·d a row for each level; if that does not
+    fit, the solve raises `ClassTooLargeError` at its limit. A pool counts as K − 1 labelled rows
+    for each distinct row. Up to depth 2 and about 1,000 tests, a long stream folds its rows into
+    the tallies and stops growing. Its searches are then short, and ignore a time limit.
 
     Examples
     --------
@@ -166,7 +210,11 @@ class Trees(GridClass):
             As in `HypothesisClass.minimize`.
         leaf_cost : float or Fraction, default 0
             The share of the total weight that one more leaf must save, as scikit-learn's
-            ``ccp_alpha`` counts it. It is taken exactly, so the float 0.03 is just under 3/100.
+            ``ccp_alpha`` counts it. The total is that of `weights`, whatever the `costs`. It is
+            taken exactly, so the float 0.03 is just under ``Fraction(3, 100)``. That needs
+            depth + 1 spare bits in the 62-bit weights; without them it is rounded up, and the
+            solution's `slack` covers that. It shortens a solve most when the best tree makes few
+            mistakes.
 
         Returns
         -------
@@ -177,7 +225,7 @@ class Trees(GridClass):
         ------
         UnprovenError
             If the time limit passes before there is a proof. No tree with at most as many leaves
-            as its `best` has a loss under its `lower_bound`.
+            as its `best` has a loss under its `lower_bound`, but a larger tree may.
 
         Examples
         --------
