@@ -6,7 +6,7 @@ from ._core.compiled import (
     CompiledOracle as CompiledOracle,
     steps_per_call as steps_per_call,
 )
-from ._core.costs import CostMapping as CostMapping, Costs as Costs
+from ._core.costs import CostMapping as CostMapping, Costs as Costs, checked_cost as checked_cost
 from ._core.loss import (
     Copies as Copies,
     WeightedRows as WeightedRows,

@@ -273,9 +273,9 @@ class ExactClassifier(_GridClassifier):
             used += "bins", "categorical", "binning", "grid"
         if isinstance(H, Trees):
             used.append("leaf_cost")
-        for name, default in vars(ExactClassifier()).items():
+        for name in ExactClassifier.__dataclass_fields__:
             value = getattr(self, name)
-            if name not in used and not np.array_equal(value, default):
+            if name not in used and not np.array_equal(value, getattr(ExactClassifier, name)):
                 warn(f"{name}={value!r} is ignored: kind={self.kind!r} does not take it")
 
     def _solution(self, H: HypothesisClass, *sample: Any, **options: Any) -> Solution:

@@ -32,12 +32,13 @@ def _id_matcher(stream: Stream) -> Matcher | None:
     """Every id that a query has had, lest a closed query's be taken for a pending one like it."""
     if stream.store is None:
         return None
-    if stream.id_matcher is None or stream.id_matcher[0] != stream.n_asked:
+
+    def matcher() -> Matcher:
         ids = stream.queries().ids
         every = [*(() if ids is None else ids), *stream.discarded_ids]
-        distinct = {lookup_key(id): id for id in every if id is not None}
-        stream.id_matcher = stream.n_asked, Matcher(list(distinct.values()))
-    return stream.id_matcher[1]
+        return Matcher({lookup_key(id): id for id in every if id is not None}.values())
+
+    return stream.id_matchers.latest(stream.n_asked, matcher)
 
 
 def _k_for_id(stream: Stream, id: Any) -> int:

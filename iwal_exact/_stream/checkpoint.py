@@ -90,8 +90,8 @@ class StreamFiles(Keeper, Recorder):
         if not stream.record:
             return {}
         record = stream.record.between(start, stream.n_seen)
-        kept = [self.codec.write(list(rows[:-1])) for rows in record.parts]
-        return {"epochs": to_builtins(record.epochs), "kept": next(iter(kept), None)}
+        kept = self.codec.write(list(record.parts[0][:-1])) if record.parts else None
+        return {"epochs": to_builtins(record.epochs), "kept": kept}
 
     def describe(self) -> Fields:
         stream = self._stream

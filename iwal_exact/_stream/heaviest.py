@@ -11,6 +11,7 @@ import numpy as np
 from hypothesis_classes._support import Codes, FloatArray, IntArray
 
 from .algorithm.batches import Batch
+from .algorithm.loop import UNASKABLE
 from .algorithm.schedule import Schedule
 from .algorithm.step import UNIT, integer_weight
 from .algorithm.stream import Stream
@@ -45,7 +46,7 @@ def heaviest_weights(stream: Stream, gaps: FloatArray = _UNBOUNDED) -> FloatArra
     floors = np.array([rule.floor for rule in rules])
     # A checkpoint can be opened with another rule, which says nothing of the rows before it.
     too_heavy = queries.weights * floors[np.searchsorted(starts, queries.k) - 1] > UNIT + 1
-    if too_heavy.any() or (stream.n_unaskable and floors.all()):
+    if too_heavy.any() or (stream.counters[UNASKABLE] and floors.all()):
         return _UNBOUNDED
     ends = _ends(stream)
     steps = zip(np.searchsorted(starts, ends) - 1, gaps.tolist(), ends.tolist(), strict=True)

@@ -27,7 +27,7 @@ from .algorithm.guided import Guided, Record
 from .algorithm.rules import IWAL
 from .algorithm.schedule import AnyRule
 from .algorithm.step import UNIT
-from .algorithm.stream import Reply, Stream
+from .algorithm.stream import Reply, Stream, chance_of
 from .answers import checked_answers, checked_reply
 from .checkpoint import StreamFiles
 from .estimates import estimate
@@ -257,21 +257,23 @@ class ActiveLearner:
             step = stream.next_step(row, rows.values, 0)
             with stream.taking(rows), stream.tally.solving():
                 if steering := self._steering:
-                    whole = steering.judge.whole(Layout().read_one, x)
-                    weight, asked = (a.item() for a in steering.decide(rows, row[None], whole))
-                    step._compare_on(*steering.tally(row[None]))
+                    plan = steering.plan()
+                    whole = steering.whole(Layout().read_one, x)
+                    weight, asked = (
+                        a.item() for a in steering.decide(plan, rows, row[None], whole)
+                    )
+                    step._compare_on(*steering.tally(plan, row[None]))
                 else:
                     step._compare()
                     _, weight, asked = stream.decide(step, exact=True)
-                best = step.best
                 decision = Decision(
                     k=step.k,
                     query=bool(asked),
-                    probability=UNIT / weight if weight else 0.0,
+                    probability=chance_of(weight),
                     weight=weight / UNIT if weight else inf,
                     gap=step.gap,
-                    prediction=stream.H.labels.classes[best.predict_row(row)],
-                    best=best,
+                    prediction=step.prediction,
+                    best=step.best,
                     challenger=step.challenger,
                     id=id,
                     exact=stream.H.exact,
@@ -385,7 +387,7 @@ class ActiveLearner:
             if stream.store is None:
                 raise ValueError("a proof needs the sample, but the learner has keep_sample=False")
             steering = self._steering or Steering(stream, Record())
-            steering.judge.prove(tolerance, model)
+            steering.prove(tolerance, model)
             if not self._steering:
                 with HeldInterrupt():
                     stream.guide(steering.record)
@@ -394,7 +396,7 @@ class ActiveLearner:
 
     def _of_proof(self, name: str, default: Any) -> Any:
         with self._lock:
-            proof = self._steering and self._steering.judge.proof
+            proof = self._steering and self._steering.proof
             return getattr(proof, name) if proof else default
 
     @property
@@ -537,7 +539,7 @@ class ActiveLearner:
         if not verify and stream.record:
             learner._files.outdate()  # the files have the old bets
         if model is not None and learner._steering:
-            learner._steering.judge.resume(model)
+            learner._steering.resume(model)
         return learner
 
     def __getstate__(self) -> tuple[HypothesisClass, AnyRule, Snapshot]:

@@ -29,7 +29,7 @@ from .._labels.source import LabelSource, check_same_order
 from .algorithm import loop
 from .algorithm.batches import Batch
 from .algorithm.step import UNIT, mean_gap
-from .algorithm.stream import Stream
+from .algorithm.stream import Stream, chance_of
 from .guided.steering import Steering
 
 # Picking rows out of a frame has a fixed cost, so after a few picks the block is converted whole.
@@ -108,7 +108,7 @@ class _Block:
                 weights,
                 self._trace,
             )
-            asked = first + np.flatnonzero(weights[first:end] > 0)
+            asked = first + np.flatnonzero(weights[first:end])
             if len(asked):
                 self._picks += 1
                 is_early = self._picks <= _MOST_PICKS
@@ -128,16 +128,20 @@ class _Block:
         stream = self._stream
         while (first := self.next_index) < len(self._rows):
             with stream.lock:
-                if stream.budget_spent or steering.judge.is_done:
+                proof = steering.proof
+                if stream.budget_spent or (proof and proof.is_done):
                     return
-                if proof := steering.judge.proof:
+                if proof:
                     bar.set_status(proof.status)
-                stop = min(first + steering.plan().epoch.stop - stream.n_seen, len(self._rows))
+                plan = steering.plan()
+                stop = min(first + plan.epoch.stop - stream.n_seen, len(self._rows))
                 encoded = self._encoded[first:stop]
                 columns = whole and whole.part(self._start + first, self._start + stop)
-                weights, is_asked = steering.decide(self._rows.part(first, stop), encoded, columns)
+                weights, is_asked = steering.decide(
+                    plan, self._rows.part(first, stop), encoded, columns
+                )
                 if len(self._trace):
-                    oracle, codes, scale = steering.tally(encoded)
+                    oracle, codes, scale = steering.tally(plan, encoded)
                     gaps = [mean_gap(gap, 2, scale) for gap in oracle.gaps(codes).tolist()]
                     self._trace[first:stop] = np.c_[gaps, UNIT / weights]
             for index in [*(first + np.flatnonzero(is_asked)).tolist(), stop]:
@@ -164,12 +168,11 @@ class _Block:
                 is_traced = len(self._trace) > 0
                 if not is_traced:
                     stream.foresee(self._encoded[index:])
-                outcome = stream.decide(step, exact=is_traced)
-                weight = outcome.weight
+                gap, weight, is_asked = stream.decide(step, exact=is_traced)
                 if is_traced:
-                    gap = mean_gap(outcome.gap, step.k, stream.schedule.unit)
-                    self._trace[index] = gap, outcome.probability
-                if not outcome.asked:
+                    mean = mean_gap(gap, step.k, stream.schedule.unit)
+                    self._trace[index] = mean, chance_of(weight)
+                if not is_asked:
                     stream.skip(step, weight, id)
                     return
             stream.admit(weight)
@@ -193,9 +196,9 @@ def run(
     """One call of `ActiveLearner.run`, made with the stream's turn held."""
     H = stream.H
     whole = None
-    if steering and steering.judge.has_model:
+    if steering and steering.has_model:
         X = collected(X)
-        whole = steering.judge.whole(Layout().read, X)
+        whole = steering.whole(Layout().read, X)
     table = stream.layout.read(X)
     n_rows = len(table)
     source = LabelSource(labels, n_rows, H.labels, X)
@@ -209,7 +212,7 @@ def run(
     with stream.lock:
         stream.recorder.flush()  # buy no more labels while the last ones cannot be written
         if steering:
-            steering.judge.check_order(table)
+            steering.check_order(table)
 
     seen_before = stream.n_seen
     queried = np.zeros(n_rows, bool)
@@ -217,8 +220,6 @@ def run(
     try:
         with ProgressBar(n_rows, "row") as bar:
             for rows in blocks:
-                if stream.budget_spent:
-                    break
                 start = stream.n_seen - seen_before
                 with stream.taking(rows):
                     block = _Block(stream, rows, start, source, ids, traced)
@@ -227,7 +228,7 @@ def run(
                     else:
                         block.consume(bar)
                 queried[start : start + len(rows)] = block.weights > 0
-                if block.next_index < len(rows):  # as at a verdict
+                if block.next_index < len(rows):  # the budget is spent, or there is a verdict
                     break
     except BaseException as error:
         if done := stream.n_seen - seen_before:
@@ -241,10 +242,10 @@ def run(
     is_spent = done < n_rows
     reason = None
     with stream.lock:
-        if steering and (proof := steering.judge.proof):
-            steering.judge.warn_of_disorder()
+        if steering and (proof := steering.proof):
+            steering.warn_of_disorder()
             ending = "the budget was spent" if is_spent else "the rows ran out"
-            if steering.judge.is_done:
+            if proof.is_done:
                 is_spent = False
                 ending = "it was done" if done else "it kept its verdict on earlier rows"
             reason = f"{ending}: {proof.status}"

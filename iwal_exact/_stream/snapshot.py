@@ -16,12 +16,13 @@ from .._storage.reading import require
 from .algorithm.batches import Batch, join
 from .algorithm.coins import Coins
 from .algorithm.guided import Record, encoded_rows
-from .algorithm.loop import ASKED, SEEN, UNASKABLE, WEIGHT
 from .algorithm.pacing import Pace
 from .algorithm.schedule import AnyRule
 from .algorithm.step import UNIT
 from .algorithm.stream import Stream
 from .schema import Columns, Position
+
+_COUNTERS = "seen", "asked", "total_weight", "unaskable"  # in the order of `Stream.counters`
 
 
 def tallies(stream: Stream) -> str | None:
@@ -35,10 +36,7 @@ def position(stream: Stream) -> Position:
     """A stream's counters and limits."""
     pace = stream.schedule.pace
     return Position(
-        seen=stream.n_seen,
-        asked=stream.n_asked,
-        total_weight=stream.counters.item(WEIGHT),
-        unaskable=stream.n_unaskable,
+        **dict(zip(_COUNTERS, stream.counters.tolist(), strict=True)),  # type: ignore[typeddict-item]
         pace=pace and (*pace,),
         budget=stream.budget,
         time_limit=stream.oracle.time_limit,
@@ -124,8 +122,7 @@ class Snapshot:
         stream = Stream(H, rule, self.seed, True, self.costs)
         saved = self.position
         stream.coins = Coins(self.seed, self.keyed_coins)
-        stream.counters[[SEEN, ASKED]] = saved["seen"], saved["asked"]
-        stream.counters[[WEIGHT, UNASKABLE]] = saved["total_weight"], saved["unaskable"]
+        stream.counters[:] = list(map(saved.get, _COUNTERS))
         stream.schedule.restore(saved["pace"] and Pace(*saved["pace"]))
         stream.budget = saved["budget"]
         stream.oracle.time_limit = saved["time_limit"]
@@ -161,6 +158,5 @@ def _tallied(stream: Stream, rows: Batch) -> Iterator[tuple[Batch, AnyArray, Boo
         batch = rows.take(slice(block.start, block.start + len(block)))
         encoded = stream.H._encode(block)
         told = batch.labels != UNKNOWN
-        if told.any():
-            stream.tally.add(encoded[told], batch.labels[told], batch.weights[told])
+        stream.tally.add(encoded[told], batch.labels[told], batch.weights[told])
         yield batch, encoded, told

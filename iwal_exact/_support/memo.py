@@ -14,3 +14,9 @@ class Memo(dict[Hashable, Any]):
         if key not in self:
             self[key] = make(*arguments)
         return self[key]  # type: ignore[no-any-return]
+
+    def latest(self, key: Hashable, make: Callable[..., _T], *arguments: Any) -> _T:
+        """The same, but a new key first drops every other result, which may be large."""
+        if key not in self:
+            self.clear()
+        return self.once(key, make, *arguments)

@@ -2,9 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from decimal import Decimal
-from math import inf
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -23,6 +20,7 @@ from hypothesis_classes._data import (
     plain,
     scale_weights,
 )
+from hypothesis_classes._driver import checked_cost
 from hypothesis_classes._support import AnyArray, warn
 
 
@@ -80,6 +78,7 @@ def distinct(labels: AnyArray) -> AnyArray:
     return object_array(in_order(set(labels))) if labels.dtype == object else np.unique(labels)
 
 
+@as_value_error()
 def class_weights(
     class_weight: Any, classes: Sequence[Any], y: AnyArray, weights: Any
 ) -> dict[Any, Any]:
@@ -103,11 +102,7 @@ def class_weights(
             f"class_weight names {in_order(unknown)}, which y lacks, and not {in_order(left_out)}"
         )
     for label, weight in given.items():
-        number = isinstance(weight, (Real, Decimal)) and not is_missing(weight)
-        if not (number and 0 <= weight < inf):
-            raise ValueError(
-                f"class_weight[{label!r}] must be finite and not negative, got {weight!r}"
-            )
+        checked_cost(f"class_weight[{label!r}]", weight)
     found = {label: given.get(label, 1) for label in classes}
     if not any(found.values()):
         raise ValueError("class_weight must not be all zero")

@@ -212,7 +212,7 @@ def test_class_weights_are_the_streams_costs():
         ("even", "must be a dict"),
         ({"1": 5}, r"names \['1'\], which y lacks"),
         ({1: -1}, r"class_weight\[1\] must be finite"),
-        ({1: "5"}, r"class_weight\[1\] must be finite"),
+        ({1: "5"}, r"class_weight\[1\] must be a number"),
         ({0: 0, 1: 0}, "all zero"),
     ],
 )

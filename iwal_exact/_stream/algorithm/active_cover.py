@@ -12,6 +12,7 @@ from hypothesis_classes._data import TOTAL_LIMIT, UNKNOWN, scale_weights
 from hypothesis_classes._driver import exact_products
 from hypothesis_classes._support import AnyArray, IntArray, require_memory
 
+from ..._support.memo import Memo
 from .cover import Cover, chances
 from .oracular import FIRST_ROWS, integer_radius, radius
 from .rules import keep_checked
@@ -176,7 +177,7 @@ class _Epochs:
 
     def __init__(self, rule: ActiveCover) -> None:
         self._rule = rule
-        self._solved: dict[tuple[int, bytes], Epoch] = {}  # only the latest
+        self._epochs = Memo()
 
     def get_state(self) -> tuple[int, bytes]:
         return self._state
@@ -193,8 +194,8 @@ class _Epochs:
         if n_seen >= max(int(tau * self._rule.growth), tau + 1):
             tau = n_seen
             late = np.array(list(step._kept.pending), "<i8").tobytes()
-        state = tau, late
-        if state not in self._solved:
-            self._solved = {state: Epoch(self._rule, step._kept, tau, np.frombuffer(late, "<i8"))}
-        self._state = state
-        return self._solved[state].probability_at(step)
+        epoch = self._epochs.latest(
+            (tau, late), Epoch, self._rule, step._kept, tau, np.frombuffer(late, "<i8")
+        )
+        self._state = tau, late
+        return epoch.probability_at(step)

@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 from math import log, sqrt
 
-from hypothesis_classes import Optimum
 from hypothesis_classes._driver import NO_CHALLENGER
 
 from .rules import keep_checked
-from .step_rules import StepRule, Successor
+from .step_rules import Successor
 from .view import Step
 
 # The radius means nothing on fewer rows, so these are always asked.
@@ -50,30 +49,16 @@ class OracularCAL(Successor):
         keep_checked(self, "c0")
         keep_checked(self, "alpha")
 
-    def _start(self) -> StepRule:
-        return _Oracular(self)
-
-
-class _Oracular:
-    def __init__(self, rule: OracularCAL) -> None:
-        self._rule = rule
-        self._optimum_at: dict[int, Optimum] = {}  # h_k, by the latest count of labels
-
-    def __deepcopy__(self, _memo: object) -> "_Oracular":
-        return self  # it keeps nothing but a cache
-
     def probability_at(self, step: Step) -> float:
+        """1 for a disputed row. Any other gets its predicted label, and the probability 0."""
         n_seen = step.k - 1
         kept = step._kept
         if n_seen < FIRST_ROWS:
             return 1.0
         # Every minimiser gets an imputed label right, so only an answer can change them.
-        if not (
-            kept.H.exact and kept.tally.scale.costs.plain and step.n_labels in self._optimum_at
-        ):
-            self._optimum_at = {step.n_labels: step._optimum()}
-        step._best = self._optimum_at[step.n_labels]
-        reach = radius(self._rule.c0, self._rule.alpha, step.best_error, n_seen)
+        if kept.H.exact and kept.tally.scale.costs.plain:
+            step._best = kept.optima.latest(step.n_labels, step._optimum)
+        reach = radius(self.c0, self.alpha, step.best_error, n_seen)
         most = integer_radius(reach, n_seen, kept.tally.scale.gap_unit)
         if step._integer_gap(most, most + 1) <= most:
             return 1.0

@@ -1,5 +1,6 @@
 """Query rules: from the gap at a row to the probability of asking for its label."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from math import isnan, log2, sqrt
 from numbers import Real
@@ -26,9 +27,9 @@ class Rule(Protocol):
         ...
 
 
-def rule_constants(c0: float, c1: float, c2: float, floor: float, scale: float) -> Constants:
-    """The constants as floats, so that the kernels compile once."""
-    return Constants(float(c0), float(c1), float(c2), float(floor), float(scale))
+def rule_constants(*values: float) -> Constants:
+    """`Constants` of floats, so that the kernels compile once."""
+    return Constants(*map(float, values))
 
 
 def keep_checked(
@@ -38,16 +39,34 @@ def keep_checked(
     vars(rule)[name] = real_number(name, getattr(rule, name), most, zero=zero)
 
 
-def _evaluate(constants: Constants, gap: float, k: int) -> float:
-    if not isinstance(gap, Real):
-        raise TypeError(f"gap must be a number, got {gap!r}")
-    if isnan(gap):
-        raise ValueError("gap is NaN")
-    return constants.chance(None, float(gap), whole_number("k", k, 1, 2**63 - 1))
+class Formula:
+    """A rule that is the paper's formula with some constants, and so can run compiled."""
+
+    _constants: Callable[[], Constants]
+
+    def probability(self, gap: float, k: int) -> float:
+        """The query probability, before it is rounded to an importance weight.
+
+        Parameters
+        ----------
+        gap : float
+            G_k; infinite where all hypotheses agree.
+        k : int
+            The row's number, from 1.
+
+        Returns
+        -------
+        float
+        """
+        if not isinstance(gap, Real):
+            raise TypeError(f"gap must be a number, got {gap!r}")
+        if isnan(gap):
+            raise ValueError("gap is NaN")
+        return self._constants().chance(None, float(gap), whole_number("k", k, 1, 2**63 - 1))
 
 
 @dataclass(frozen=True)
-class IWAL:
+class IWAL(Formula):
     """The rule of Beygelzimer, Hsu, Langford and Zhang (2010).
 
     The default constants lie outside the paper's theorems; the weights are unbiased for any.
@@ -100,25 +119,9 @@ class IWAL:
     def _constants(self) -> Constants:
         return rule_constants(self.c0, self.c1, self.c2, self.floor, 1)
 
-    def probability(self, gap: float, k: int) -> float:
-        """The formula's probability, at least `floor`, before it is rounded to a weight.
-
-        Parameters
-        ----------
-        gap : float
-            G_k; infinite where the whole class agrees.
-        k : int
-            The row's number, from 1.
-
-        Returns
-        -------
-        float
-        """
-        return _evaluate(self._constants(), gap, k)
-
 
 @dataclass(frozen=True)
-class Passive:
+class Passive(Formula):
     """Asks with a fixed probability: the baseline for any claim of labels saved.
 
     Parameters
@@ -134,7 +137,3 @@ class Passive:
 
     def _constants(self) -> Constants:
         return rule_constants(1, 1, 1, self.rate, self.rate)
-
-    def probability(self, gap: float, k: int) -> float:
-        """Return `rate`, whatever the gap and the row's number."""
-        return _evaluate(self._constants(), gap, k)

@@ -8,7 +8,7 @@ from hypothesis_classes._driver import NO_CHALLENGER
 from .cutoffs import EXACT, window
 from .guided import Guided
 from .pacing import Pace, Paced
-from .rules import IWAL, Passive, Rule
+from .rules import Formula, Rule
 from .step import UNIT, Constants
 from .step_rules import Stepper, StepRule, Successor, checked_chance
 
@@ -66,14 +66,15 @@ class Schedule:
     def __init__(self, rule: Any, unit: float = float(UNIT)) -> None:
         self.rule = rule
         self.unit = unit
-        method = getattr(type(rule), "probability", None)
+        self.reads_all_rows = isinstance(rule, Successor) and rule._reads_all_rows
+        is_formula = getattr(type(rule), "probability", None) is Formula.probability
         if not is_rule(rule):
             raise _refusal(rule)
         if sees_step(rule):
             self.applied = self.stepper = Stepper(rule, unit)
         elif isinstance(rule, Paced):
             self.restore(rule._start())
-        elif isinstance(rule, Guided) or method in (IWAL.probability, Passive.probability):
+        elif is_formula or isinstance(rule, Guided):
             self.applied = rule._constants()._replace(unit=unit)
         else:
             self.applied = _OwnRule(rule, unit)

@@ -1,6 +1,5 @@
 """Rules that see the whole step, and may keep state."""
 
-from abc import ABC, abstractmethod
 from copy import deepcopy
 from numbers import Real
 from typing import Any, Protocol
@@ -21,14 +20,14 @@ class StepRule(Protocol):
         ...
 
 
-class Successor(ABC):
+class Successor:
     """A built-in rule that sees the step. It is immutable, so learners may share one."""
 
     _reads_all_rows = False  # if so, the stream keeps even those without a label
 
-    @abstractmethod
-    def _start(self) -> StepRule:
-        """The rule for one stream."""
+    def _start(self) -> Any:
+        """The `StepRule` for one stream. One that keeps no state is its own."""
+        return self
 
 
 def checked_chance(chance: object, call: str, *arguments: object) -> float:

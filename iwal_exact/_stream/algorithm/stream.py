@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 from copy import copy
 from dataclasses import dataclass
 from functools import cache
@@ -14,10 +14,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hypothesis_classes import HypothesisClass, Oracle
-from hypothesis_classes._data import UNKNOWN, Layout, Matcher, Rows, object_array
+from hypothesis_classes._data import UNKNOWN, Rows, object_array
 from hypothesis_classes._driver import CostMapping, Costs
 from hypothesis_classes._support import AnyArray, FloatArray, HeldInterrupt
 
+from ..._support.memo import Memo
 from .batches import Batch
 from .coins import Coins
 from .cutoffs import EXACT
@@ -35,26 +36,16 @@ from .tally import (
 from .view import Step
 from .weighted_sample import WeightedSample
 
-_NOTHING_TO_SETTLE = nullcontext()
+
+def chance_of(weight: int) -> float:
+    """The bias of the coin, which is the reciprocal of the integer weight; 0 for a weight of 0."""
+    return UNIT / weight if weight else 0.0
 
 
 def _one_row(k: int, weight: int, label: int, values: AnyArray, id: Any) -> Batch:
     ids = None if id is None else object_array([id])
     labels = np.array([label], np.int32)
     return Batch(np.array([k]), np.array([weight]), labels, values[None].copy(), ids)
-
-
-class Outcome(NamedTuple):
-    """How a row was decided. `gap` and `weight` are exact where they were needed or asked for."""
-
-    gap: int
-    weight: int
-    asked: bool
-
-    @property
-    def probability(self) -> float:
-        """The bias of the coin, which is the reciprocal of the weight."""
-        return UNIT / self.weight if self.weight else 0.0
 
 
 class Reply(NamedTuple):
@@ -117,7 +108,6 @@ class Stream(WeightedSample):
 
     budget: int | None = None
     confidence = 0.95
-    id_matcher: tuple[int, Matcher] | None = None  # a cache, made after so many queries
     fetching = False
 
     def __init__(
@@ -133,17 +123,16 @@ class Stream(WeightedSample):
         self.seed = seed
         self.schedule = Schedule(rule, scale.gap_unit)
         self.coins = Coins(seed)
-        self._keeps_unlabelled = isinstance(rule, Successor) and rule._reads_all_rows
+        self.record = Record() if isinstance(rule, Guided) else None
         # A caller's own rule of the step may read anything in the sample.
         is_own = sees_step(rule) and not isinstance(rule, Successor)
-        tally = Tally(H, scale, keep_rows=is_own)
-        self.record = Record() if isinstance(rule, Guided) else None
-        reads_sample = is_own or self._keeps_unlabelled or bool(self.record)
-        super().__init__(H, tally, keep_sample or reads_sample)
+        keeps = keep_sample or is_own or self.schedule.reads_all_rows or bool(self.record)
+        super().__init__(H, Tally(H, scale), keeps)
         self.counters = np.zeros(N_COUNTERS, np.int64)
         self.discarded: set[int] = set()
         self.discarded_ids: list[Any] = []
         self.other_counts: Counter[str] = Counter()  # of the oracles that `Guided` opens
+        self.id_matchers = Memo()  # by the number of queries
         self.recorder = Recorder()
         self.turn = RLock()
         self.lock = RLock()
@@ -155,11 +144,6 @@ class Stream(WeightedSample):
     @property
     def n_asked(self) -> int:
         return self.counters.item(ASKED)
-
-    @property
-    def n_unaskable(self) -> int:
-        """The rows that had P = 0."""
-        return self.counters.item(UNASKABLE)
 
     @property
     def budget_spent(self) -> bool:
@@ -188,7 +172,6 @@ class Stream(WeightedSample):
         """Go on under the default `Guided`, whatever the rule was."""
         self.schedule = Schedule(Guided(), self.schedule.unit)
         self.record = record
-        self._keeps_unlabelled = False
 
     def prepare(self) -> int:
         """Set the rule for the next row, and return for how many rows it holds."""
@@ -204,11 +187,11 @@ class Stream(WeightedSample):
         highs = (self.schedule.window(k, self.coins.at(k))[1] for k in count(self.n_seen + 1))
         self.oracle._foresee(rows, highs)
 
-    def decide(self, x: Step, exact: bool) -> Outcome:
-        """Decide the next row, proving only what its coin needs unless `exact`."""
+    def decide(self, x: Step, exact: bool) -> tuple[int, int, bool]:
+        """`step` on the next row. Only what its coin needs is proven, unless `exact`."""
         coin = self.coins.at(x.k)
         low, high = EXACT if exact else self.schedule.window(x.k, coin)
-        return Outcome(*step(x, x.k, self.schedule.applied, coin, low, high))
+        return step(x, x.k, self.schedule.applied, coin, low, high)
 
     def admit(self, weight: int) -> None:
         """Refuse, before its label is paid for, a next row that could not join the sample."""
@@ -242,19 +225,16 @@ class Stream(WeightedSample):
                 else:
                     for gap in self.oracle.gaps(encoded).tolist():
                         chances.append(rule.chance(None, mean_gap(gap, k, rule.unit), k))
-        weights = map(integer_weight, chances)
-        return np.array([UNIT / weight if weight else 0.0 for weight in weights])
-
-    def taking(self, rows: Rows) -> AbstractContextManager[None]:
-        """Fix any columns that the class leaves open from `rows`; undo that if none is consumed."""
-        layout = self.layout.following(rows)
-        return _NOTHING_TO_SETTLE if layout is self.layout else self._settling(layout)
+        return np.array([chance_of(integer_weight(chance)) for chance in chances])
 
     @contextmanager
-    def _settling(self, layout: Layout) -> Iterator[None]:
-        self.recorder.check(layout.names)
+    def taking(self, rows: Rows) -> Iterator[None]:
+        """Fix any columns that the class leaves open from `rows`; undo that if none is consumed."""
         before = self.layout
         seen = self.n_seen
+        layout = before.following(rows)
+        if layout is not before:
+            self.recorder.check(layout.names)
         self.layout = layout
         try:
             yield
@@ -264,7 +244,7 @@ class Stream(WeightedSample):
 
     def skip(self, x: Step, weight: int, id: Any = None) -> None:
         """Pass over the next row, whose weight is 0 if it had P = 0, or impute its label."""
-        if x._imputed != UNKNOWN or self._keeps_unlabelled:
+        if x._imputed != UNKNOWN or self.schedule.reads_all_rows:
             self._keep_skipped(x, id)
         elif weight:
             self.counters[SEEN] += 1
@@ -333,7 +313,7 @@ class Stream(WeightedSample):
             self.tally.add(row[None], batch.labels, batch.weights)
             self.keep(batch, (given,))
             return
-        if self._keeps_unlabelled:
+        if self.schedule.reads_all_rows:
             unasked = _one_row(k, 0, UNKNOWN, batch.values[0], None)
             self.keep_unasked(unasked)
             self.recorder.defer(unasked)

@@ -99,8 +99,8 @@ class CostScale:
 class Tally:
     """An oracle, and what turns its integers back into costs.
 
-    Without costs the compiled loop adds rows straight to the oracle, so `n_rows` and `rows` are
-    complete only under a rule that runs in Python.
+    Without costs the compiled loop adds rows straight to the oracle, so `n_rows` is complete
+    only under a rule that runs in Python.
     """
 
     n_rows = 0
@@ -109,12 +109,11 @@ class Tally:
     _total = 0
     _offset = Fraction(0)
 
-    def __init__(self, H: HypothesisClass, scale: CostScale, keep_rows: bool = False) -> None:
+    def __init__(self, H: HypothesisClass, scale: CostScale) -> None:
         self.oracle = H.oracle()
         self.scale = scale
         if not scale.costs.plain:
             self.oracle._count_in(scale.unit)
-        self.rows: list[tuple[AnyArray, Codes, IntArray]] | None = [] if keep_rows else None
 
     def holds(self, weight: int) -> bool:
         """Whether rows of this total weight fit, whatever the labels of those not yet added."""
@@ -123,11 +122,10 @@ class Tally:
 
     def add(self, rows: AnyArray, labels: Codes, weights: IntArray) -> None:
         """Give the oracle labelled rows."""
-        added = rows, labels, weights
+        n_rows = len(labels)
         if not self.scale.costs.plain:
             positions, guesses, gains = self.scale.copies(labels, weights)
             total = self._total + int(gains.sum())
-            kept = gains > 0
             if total >= TOTAL_LIMIT:
                 raise WeightOverflowError(
                     "weight overflow: the weights times the costs pass what the exact tallies hold"
@@ -135,14 +133,15 @@ class Tally:
             self._weight += int(weights.sum())
             self._total = total
             self._offset += self.scale.offset(labels, weights)
-            added = rows[positions[kept]], guesses[kept], gains[kept].astype(np.int64)
-        if len(added[0]) == 1:
-            self.oracle.add(added[0][0], added[1].item(), added[2].item())
-        elif len(added[0]):
-            self.oracle.add_many(*added)
-        self.n_rows += len(labels)
-        if self.rows is not None:
-            self.rows.append((np.array(rows), labels, weights))
+            kept = gains > 0
+            rows = rows[positions[kept]]
+            labels = guesses[kept]
+            weights = gains[kept].astype(np.int64)
+        if len(rows) == 1:
+            self.oracle.add(rows[0], labels.item(), weights.item())
+        elif len(rows):
+            self.oracle.add_many(rows, labels, weights)
+        self.n_rows += n_rows
 
     def mean_cost(self, loss: int, n_seen: int) -> float:
         """An oracle's loss per row seen, in units of the largest cost."""

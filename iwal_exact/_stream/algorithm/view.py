@@ -149,7 +149,7 @@ class Step:
         n_seen = self.k - 1
         if rival is None or not kept.tally.n_rows:
             return 0.0
-        rows, labels, weights = kept.encoded()
+        rows, (_, weights, labels, _, _) = kept.encoded()
         costs = kept.tally.scale.costs
         ours, theirs = (np.asarray(h.predict_encoded(rows), np.intp) for h in (self.best, rival))
         differ = np.flatnonzero(ours != theirs)

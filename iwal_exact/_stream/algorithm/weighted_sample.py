@@ -7,10 +7,11 @@ import numpy as np
 
 from hypothesis_classes import HypothesisClass
 from hypothesis_classes._data import UNKNOWN, Rows, plain
-from hypothesis_classes._support import AnyArray, Codes, IntArray
+from hypothesis_classes._support import AnyArray
 
 from ..._labels.sample import Sample
-from .batches import Batch, BatchStore, join, stack_cells
+from ..._support.memo import Memo
+from .batches import Batch, BatchStore, join
 from .pending import Pending
 from .step import UNIT
 from .tally import Tally
@@ -29,6 +30,9 @@ class WeightedSample:
         By k, each label that is outside an open-ended class's `classes`. These share one index.
     """
 
+    n_labels = 0
+    n_imputed = 0
+
     def __init__(self, H: HypothesisClass, tally: Tally, keep_sample: bool) -> None:
         self.H = H
         self.tally = tally
@@ -38,7 +42,8 @@ class WeightedSample:
         self.unasked = BatchStore()
         self.pending = Pending()
         self.other_labels: dict[int, Any] = {}
-        self.n_labels = self.n_imputed = 0
+        self.optima = Memo()  # h_k by the count of labels, for a rule that imputes the others
+        self._encodings = Memo()
 
     def keep(self, batch: Batch, given: Iterable[Any] = ()) -> None:
         """Keep answered queries that the tally and the counters already include.
@@ -78,14 +83,14 @@ class WeightedSample:
         """A copy of the answered and the pending queries, and of any other rows."""
         return self._joined(*(batch for batch, _ in self.pending.values()), *others)
 
-    def encoded(self) -> tuple[AnyArray, Codes, IntArray]:
-        """The tally's rows as they were encoded, with their labels and weights. Needs a row."""
-        parts = self.tally.rows
-        assert parts
-        if len(parts) > 1:
-            rows, labels, weights = zip(*parts, strict=True)
-            parts[:] = [(stack_cells(rows), np.concatenate(labels), np.concatenate(weights))]
-        return parts[0]
+    def encoded(self) -> tuple[AnyArray, Batch]:
+        """The tally's rows as the class encodes them, and as they were kept. Needs a row."""
+
+        def encode() -> tuple[AnyArray, Batch]:
+            batch = self.labelled()
+            return self.H._encode(self.rows_of(batch)), batch
+
+        return self._encodings.latest(self.tally.n_rows, encode)
 
     def rows_of(self, batch: Batch) -> Rows:
         """A batch's cells as the class reads them."""

@@ -8,5 +8,5 @@ P is a function of x, and a block of rows is decided at once. From the bottom up
 - `proof` is what the bets so far prove, and `order` tests its assumption.
 - `plans` has an epoch that learns, and `betting` one that bets, by the guide's `forecast`.
 - `judge` keeps what is to be proven.
-- `steering` decides the next rows.
+- `steering` extends it to decide the next rows.
 """

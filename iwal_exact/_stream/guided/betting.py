@@ -71,13 +71,14 @@ class Planner:
         surplus = (
             forecast.lead(self._favourite, None) - self._tolerance if proof.aim.has_model else 0
         )
-        bets = proof.bets(surplus > 0)
+        is_challenge = surplus > 0
+        bets = proof.bets(is_challenge)
         bet = bets[-1] if bets else []
         forecast.take(bet)
         rule = bet[-1].rule if bet else MODEL
         self._backed = None if rule == MODEL else proof.member(rule)
 
-        if surplus > 0:
+        if is_challenge:
             # A new challenger starts again on less of δ, so the last stays while nearly as good.
             if (
                 not self._backed
@@ -92,8 +93,8 @@ class Planner:
         if not bet or settled_at > proof.tolerance or (settled_at and rule != bet[-1].rule):
             forecast.take(bet := [])
         number = len(bets) - bool(bet)
-        self._epoch = replace(self._epoch, rule=rule, is_challenge=surplus > 0, bet=number)
-        return self._challenge(bet) if surplus > 0 else self._backing(bet)
+        self._epoch = replace(self._epoch, rule=rule, is_challenge=is_challenge, bet=number)
+        return self._challenge(bet) if is_challenge else self._backing(bet)
 
     def _keeps(self, held: Hypothesis, bet: Bet) -> bool:
         """Whether a change to the favourite would cost more than the lead that it seems to have."""
@@ -239,12 +240,13 @@ class Planner:
         n_rows = min(max(n_labels / 10, 8) / asked, 0.3 * rows_needed)
         n_rows = ceil(max(n_rows, min(0.03 * n_labels / asked, epoch.start / epoch.stride / 20)))
 
-        def decide(rows: Rows, codes: AnyArray, said: AnyArray) -> list[AnyArray]:
-            new = Guessed(codes, said, self._fit.guidance.predict(rows, codes)[1])
+        def decide(rows: Rows, encoded: AnyArray, said: AnyArray) -> list[AnyArray]:
+            new = self._forecast.guessed(rows, encoded, said)
+            distinct = apart(new.codes)
             backed = new.choices_of(self._backed).astype(np.int32)
-            settled = settle(apart(codes))
+            settled = settle(distinct)
             outlook = self._outlook(new, settled)
-            chances = (stake * outlook.scores(price(apart(codes), backed))).clip(floor, 1)
+            chances = (stake * outlook.scores(price(distinct, backed))).clip(floor, 1)
             return [chances, backed, settled, _baselines(outlook, stake, chances)]
 
         stop = epoch.start + n_rows * epoch.stride

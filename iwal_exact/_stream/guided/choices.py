@@ -35,7 +35,7 @@ class Choices:
         what = f"a guided stream with {width:,} possible labels"
         require_memory(_BYTES_PER_CHOICE * width, what, "use fewer classes or models")
         self.costs = 1 - np.eye(width) if costs.plain else costs.matrix / costs.largest
-        self.highs = 1 - np.eye(width)
+        self.highs = self.costs
         if not costs.plain:
             self.highs = np.array([(own[:, None] - self.costs).max(axis=0) for own in self.costs.T])
 

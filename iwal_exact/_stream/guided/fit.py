@@ -110,16 +110,11 @@ class Fit:
         return Guidance.of(calibration, trust=0.5)._replace(predict=predict)
 
     @cached_property
-    def tally(self) -> AnyArray:
-        """How much of each label each row of the table stands for."""
+    def gains(self) -> AnyArray:
+        """The tally: how much of each label each distinct row stands for, as integer gains."""
         counts = np.pad(self.counts, (0, len(self.distinct.group) - len(self.counts)))
         known = self.known._replace(weights=self.guidance.damped(self.known.weights))
-        return self.guidance.tally(counts, known)
-
-    @cached_property
-    def gains(self) -> AnyArray:
-        """That of each distinct row, in integers and under the costs."""
-        return integer_gains(self.distinct.merged(self.tally), self.costs)
+        return integer_gains(self.distinct.merged(self.guidance.tally(counts, known)), self.costs)
 
     @cached_property
     def oracle(self) -> Any:

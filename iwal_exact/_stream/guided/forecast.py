@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hypothesis_classes import Hypothesis
+from hypothesis_classes._data import Rows
 from hypothesis_classes._support import AnyArray, FloatArray, IntArray
 
 from ..._bounds.bet_sizing import Outlook
@@ -74,10 +75,17 @@ class Forecast:
         costs = self.weights * (typical.chances @ self._fit.choices.costs)
         return sum_at(costs, typical.choices_of(over)) - sum_at(costs, typical.choices_of(member))
 
+    def guessed(self, rows: Rows, encoded: AnyArray, said: AnyArray) -> Guessed:
+        """The guide's view of new rows, to which the model gives the labels `said`."""
+        fit = self._fit
+        codes = fit.choices.codes(encoded)
+        _, chances = fit.guidance.predict(rows, codes)
+        return Guessed(codes, fit.choices.of(said, encoded, said), chances)
+
     def _guess(self, kept: Kept) -> AnyArray:
         """Choices that are drawn from the guide, for labels that are still to come."""
         rows = self._proof.stream.layout.stored(kept.cells)
-        _, chances = self._fit.guidance.predict(rows, self._fit.choices.codes(kept.encoded))
+        chances = self.guessed(rows, kept.encoded, kept.said).chances
         draws = uniforms(0, DRAWING, 0, len(rows))
         return np.asarray((chances.cumsum(axis=1) > draws[:, None]).argmax(axis=1))
 

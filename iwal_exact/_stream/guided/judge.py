@@ -31,15 +31,15 @@ _FIRST_ROWS = 2**13  # of a table, which are compared with the rows used already
 class Judge:
     """Keeps the aim of a stream's `Record`, and gives its `Proof`."""
 
-    _latest: Proof | None = None
     _has_warned = False
 
-    def __init__(self, stream: Stream, choices: Choices, record: Record) -> None:
+    def __init__(self, stream: Stream, record: Record) -> None:
         self._stream = stream
-        self._choices = choices
-        self._record = record
+        self.record = record
+        self._choices = Choices(stream.H, stream.costs)
         self._memo = Memo()
-        stored = record.aim.model if record.aim else None
+        self._proofs = Memo()
+        stored = record.aim and record.aim.model
         if isinstance(stored, str):
             record.model = Hypothesis.from_json(stored)
         elif stored is not None:
@@ -47,32 +47,23 @@ class Judge:
 
     def proof_at(self, stop: int, late: tuple[int, ...]) -> Proof | None:
         """The proof as it stood after so many rows, with those queries pending."""
-        aim = self._record.aim
-        latest = self._latest
-        if aim and not (latest and (latest.aim, latest.stop, latest.late) == (aim, stop, late)):
-            self._latest = Proof(
-                self._stream, self._choices, self._record, aim, stop, late, self._memo
-            )
-        return self._latest
+        aim = self.record.aim
+        key = aim, stop, late
+        shared = self._stream, self._choices, self.record, self._memo
+        return aim and self._proofs.latest(key, Proof, *shared, *key)
 
     @property
     def proof(self) -> Proof | None:
         """As things stand. It changes when an epoch ends, or a label of such an epoch comes."""
         stream = self._stream
-        stop = max((e.stop for e in self._record.epochs[-2:] if e.stop <= stream.n_seen), default=0)
+        stop = max((e.stop for e in self.record.epochs[-2:] if e.stop <= stream.n_seen), default=0)
         return self.proof_at(stop, tuple(k for k in stream.pending if k <= stop))
-
-    @property
-    def is_done(self) -> bool:
-        """Whether there is a verdict."""
-        proof = self.proof
-        return bool(proof and proof.is_done)
 
     # The model
 
     @property
     def has_model(self) -> bool:
-        return bool(self._record.aim and self._record.aim.has_model)
+        return bool(self.record.aim and self.record.aim.has_model)
 
     def whole(self, read: Callable[[Any], Rows], X: Any) -> Rows | None:
         """All the named columns of some rows, if there is a model: it may read more than H does.
@@ -82,7 +73,7 @@ class Judge:
         rows = all_columns(read, X) if self.has_model else None
         if not (rows and rows.names and rows.is_array) or rows.from_tuples:
             return rows
-        fitted = getattr(self._record.model, "feature_names_in_", ())
+        fitted = getattr(self.record.model, "feature_names_in_", ())
         wanted = dict.fromkeys([*fitted, *(self._stream.layout.names or ())])
         given = rows.names
         absent = [name for name in wanted if not (name in given or Matcher(given).find(name))]
@@ -99,12 +90,12 @@ class Judge:
         """The label indices that the model gives some rows, if there is one."""
         if not self.has_model:
             return np.full(len(rows), UNKNOWN, np.int32)
-        if self._record.model is None:
+        if self.record.model is None:
             raise ValueError(
                 "the model being judged is your own code, which a checkpoint does not store: "
                 "pass it again, as load(path, model=...)"
             )
-        return self._predictions(self._record.model, rows)
+        return self._predictions(self.record.model, rows)
 
     def _aim_at(self, given: Any, tolerance: float) -> tuple[Any, Aim]:
         """A model that will go on predicting as it does now, and a new proof's aim about it."""
@@ -135,10 +126,10 @@ class Judge:
         A model is known by its predictions on the proof's rows. If it needs columns that the class
         does not keep, it is known by what the aim stores of it.
         """
-        aim = self._record.aim
+        aim = self.record.aim
         if not aim or aim.has_model != new.has_model:
             return False
-        kept = self._record.rows(aim.start, new.start)
+        kept = self.record.rows(aim.start, new.start)
         if not (kept and aim.has_model):
             return True
         with suppress(AttributeError, LookupError, ValueError):
@@ -148,14 +139,14 @@ class Judge:
 
     def resume(self, given: Any) -> None:
         """Take the model that a loaded proof is about."""
-        aim = self._record.aim
+        aim = self.record.aim
         model, new = self._aim_at(given, 0)
         if not (aim and self._is_judged(model, new)):
             raise CheckpointError(
                 "model is not the one that the checkpoint's proof is about, or cannot be shown to "
                 "be. To keep the labels and start a new proof, load without it and call prove"
             )
-        self._record.model = model
+        self.record.model = model
         if aim.start == new.start:  # the proof has no rows yet, so this may be another model
             self.prove(aim.tolerance, model)
 
@@ -164,14 +155,14 @@ class Judge:
     def end_epoch(self) -> None:
         """End the epoch in hand at the rows seen. Only a whole checkpoint can record that."""
         seen = self._stream.n_seen
-        epochs = self._record.epochs
+        epochs = self.record.epochs
         self._stream.recorder.outdate()
-        self._record.forget_after(seen)
+        self.record.forget_after(seen)
         epochs[-1:] = [replace(last, stop=min(last.stop, seen)) for last in epochs[-1:]]
 
     def prove(self, tolerance: float, given: Any) -> None:
         """Go on with the proof if it is surely about the same rule, and else start one."""
-        record = self._record
+        record = self.record
         proof = self.proof
         model, aim = self._aim_at(given, tolerance)
         if proof and not proof.disorder and self._is_judged(model, aim):
@@ -193,8 +184,9 @@ class Judge:
         """
         stream = self._stream
         H = stream.H
+        seen = stream.n_seen
         proof = self.proof
-        kept = proof and self._record.rows(proof.aim.start, stream.n_seen)
+        kept = proof and self.record.rows(proof.aim.start, seen)
         if not proof or proof.disorder or len(table) <= (len(kept.k) // 20 if kept else 0):
             return
         first_cells = table.part(0, _FIRST_ROWS).values()
@@ -203,8 +195,7 @@ class Judge:
             table = table.take((starts[:, None] + np.arange(RUN_ROWS)).ravel())
         new = encoded_rows(H, table)
         # The guide was fitted on the rows before the proof too, so those count as used.
-        seen = stream.n_seen
-        used = self._record.rows(0, seen)
+        used = self.record.rows(0, seen)
         if (used and were_streamed(H, used.encoded, new)) or (
             seen and proof.used_rows.come_again(seen, seen, first_cells)
         ):
@@ -216,7 +207,7 @@ class Judge:
             )
         if fault := disorder(H, kept.encoded if kept else new[:0], new):
             stream.recorder.outdate()
-            self._record.aim = replace(proof.aim, disorder=fault)
+            self.record.aim = replace(proof.aim, disorder=fault)
             stream.recorder.flush()
             self.warn_of_disorder()
 

@@ -1,6 +1,7 @@
 """An epoch that learns: P is `rate` times the score for learning, scaled to a mean of 1."""
 
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,13 +22,13 @@ _TEACHING = 0.7  # the rows for teaching, as a share of those asked about
 class Plan(NamedTuple):
     """An epoch, the fit that it came from, and how it decides rows.
 
-    `decide` takes rows, their codes, and the model's choice on each. It gives P, and in a bet
+    `decide` takes rows, their encoding, and the model's label for each. It gives P, and in a bet
     `backed`, `settled` and `baselines`, as `Kept` has them.
     """
 
     epoch: Epoch
     fit: Fit | None
-    decide: Any
+    decide: Callable[..., list[AnyArray]]
 
 
 def apart(codes: AnyArray) -> Distinct:
@@ -37,7 +38,7 @@ def apart(codes: AnyArray) -> Distinct:
 
 def learning_plan(epoch: Epoch, fit: Fit | None, rule: Guided) -> Plan:
     """Without labels, or gaps, it asks about every row alike."""
-    even = Plan(epoch, fit, lambda rows, *_: [np.full(len(rows), float(rule.rate))])
+    even = Plan(epoch, fit, lambda rows, *_: [np.full(len(rows), rule.rate)])
     if not fit:
         return even
     n_typical = len(fit.counts)
@@ -59,11 +60,13 @@ def learning_plan(epoch: Epoch, fit: Fit | None, rule: Guided) -> Plan:
     # P stops at 1, so the factor that gives the rate is found by iteration.
     scores = scores_of(chances, gaps)
     factor = rule.rate
+    floor = rule._floor
     for _ in range(8):
-        factor *= rule.rate / np.average((factor * scores).clip(rule._floor, 1), weights=fit.counts)
+        factor *= rule.rate / np.average((factor * scores).clip(floor, 1), weights=fit.counts)
 
-    def decide(rows: Rows, codes: AnyArray, _said: AnyArray) -> list[FloatArray]:
+    def decide(rows: Rows, encoded: AnyArray, _said: AnyArray) -> list[FloatArray]:
+        codes = fit.choices.codes(encoded)
         chances, _ = fit.guidance.predict(rows, codes)
-        return [factor * scores_of(chances, gaps_at(apart(codes), FAR * scale))]
+        return [(factor * scores_of(chances, gaps_at(apart(codes), FAR * scale))).clip(floor, 1)]
 
     return Plan(epoch, fit, decide)

@@ -15,12 +15,12 @@ That serves one rule and one tolerance, so a change of either then starts a new 
 share of δ. A young bet therefore settles rows at the tolerance 0, which serves every rule.
 """
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from decimal import ROUND_UP, Context
 from functools import cached_property
+from itertools import groupby
 from math import floor
 from typing import Any
 
@@ -72,10 +72,10 @@ class Proof:
     stream: Stream
     choices: Choices
     record: Record
+    memo: Memo
     aim: Aim
     stop: int
     late: tuple[int, ...]
-    memo: Memo
 
     @property
     def tolerance(self) -> float:
@@ -88,11 +88,8 @@ class Proof:
 
     def bets(self, is_challenge: bool) -> list[Bet]:
         """The *challenges*, of one member against the model; or the *backings* of a rule."""
-        found = defaultdict(list)
-        for epoch in self.epochs:
-            if epoch.staked and epoch.is_challenge == is_challenge:
-                found[epoch.bet].append(epoch)
-        return list(found.values())
+        epochs = (e for e in self.epochs if e.staked and e.is_challenge == is_challenge)
+        return [list(bet) for _, bet in groupby(epochs, lambda epoch: epoch.bet)]
 
     def debt(self, epoch: Epoch) -> float:
         """The log wealth that an epoch's bet must win."""
@@ -114,8 +111,7 @@ class Proof:
 
         epochs = self.record.epochs
         predictions = predictions or next(e.predictions for e in epochs if e.start == rule)
-        found: Hypothesis = self.memo.once((rule, predictions), find)
-        return found
+        return self.memo.once((rule, predictions), find)
 
     # F
 
@@ -130,9 +126,9 @@ class Proof:
 
         For a forecast, `guess` gives the choices to use in place of labels that are still to come.
         """
-        parts = [(self.record.rows(epoch.start, epoch.stop), epoch.stake) for epoch in bet]
-        kept = joined([rows for rows, _ in parts if rows])
-        stakes = np.concatenate([np.full(len(rows.k), stake) for rows, stake in parts if rows])
+        parts: list[Any] = [self.record.rows(epoch.start, epoch.stop) for epoch in bet]
+        kept = joined(parts)
+        stakes = np.repeat([epoch.stake for epoch in bet], [len(rows.k) for rows in parts])
         asked = np.flatnonzero(kept.weights)
         rows = kept.take(asked)
         is_told = np.isin(rows.k, self._told.k)
@@ -155,8 +151,14 @@ class Proof:
         return found._replace(bound=found.bound * stake, unit=found.unit / stake)
 
     def _solved(self, bet: Bet) -> Maximum:
-        kept, values = self.table(bet)
-        return self.maximum(Distinct.of(self.choices.codes(kept.encoded)), values, bet[-1].stake)
+        """The maximum of F. The last is kept, since both a bound and `settling` want it."""
+
+        def solve() -> Maximum:
+            kept, values = self.table(bet)
+            distinct = Distinct.of(self.choices.codes(kept.encoded))
+            return self.maximum(distinct, values, bet[-1].stake)
+
+        return self.memo.once(Maximum, Memo).latest((bet[-1], self.late), solve)
 
     def settling(self, bet: Bet, rule: int, tolerance: float) -> Callable[[Distinct], Codes]:
         """What gives `Kept.settled` for new rows. A class whose gaps are costly settles none."""
@@ -211,11 +213,7 @@ class Proof:
     @cached_property
     def _proven(self) -> tuple[int | None, float]:
         """The rule last backed, or the last one within the tolerance; and what is proven of it."""
-        H = self.stream.H
         bounds: list[tuple[int | None, float]] = list(self._least_bounds(False).items())
-        # If no listed model's answer has ever been right, the labels are surely in another format.
-        if len(H.labels) > len(H.classes) and not (self._told.labels < len(H.classes)).any():
-            bounds = []
         won = [(rule, bound) for rule, bound in bounds if bound <= self.tolerance]
         return (won or bounds or [(None, 1)])[-1]
 
@@ -234,8 +232,7 @@ class Proof:
 
     @property
     def used_rows(self) -> UsedRows:
-        found: UsedRows = self.memo.once(UsedRows, UsedRows, self.stream, self.record)
-        return found
+        return self.memo.once(UsedRows, UsedRows, self.stream, self.record)
 
     @cached_property
     def _own_labels(self) -> Codes:
@@ -255,7 +252,7 @@ class Proof:
             return None
         last = self.epochs[-1]
         span = self.aim.start, last.stop
-        fault: str | None = last.disorder or self.memo.once(span, self._fault_in_rows, *span)
+        fault = last.disorder or self.memo.once(span, self._fault_in_rows, *span)
         labels = self._own_labels
         if in_runs(labels) and len(labels) - np.bincount(labels).max() >= _SURELY_SORTED:
             return fault or "they are sorted by label"
@@ -272,6 +269,7 @@ class Proof:
 
         The start of a table that is sorted by label looks just like a source with one label, and
         only a label that comes back after another tells them apart. So the bounds wait for that.
+        It also holds back labels in another format than a list's answers, which all count as one.
         """
         return not (self.disorder or in_runs(self._own_labels))
 
@@ -317,16 +315,17 @@ class Proof:
         scope = f"{class_name(self.stream.H)}, on new rows"
         if self.disorder:
             return f"nothing can be proven, as the rows are not in random order: {self.disorder}"
-        if self.is_won and not self._is_trusted:
-            return (
+        if self.refuted:
+            return f"the model is refuted, at {self.aim.tolerance:g}, by a member of {scope}"
+        if self.certified or (self._proven[1] < 1 and self._is_trusted):
+            bound = Context(3, ROUND_UP).create_decimal(repr(self.proven_tolerance)).normalize()
+            verdict = "certified" if self.certified else "proven"
+            text = f"{subject} is {verdict} within {bound:f} of the best of {scope}"
+        elif self.is_won:
+            text = (
                 "there is no verdict while the labels are all the same, or in sorted order, "
                 "since the rows may be sorted by label"
             )
-        if self.refuted:
-            return f"the model is refuted, at {self.aim.tolerance:g}, by a member of {scope}"
-        bound = Context(3, ROUND_UP).create_decimal(repr(self.proven_tolerance)).normalize()
-        verdict = "certified" if self.certified else "proven"
-        text = f"{subject} is {verdict} within {bound:f} of the best of {scope}"
-        if self._proven[1] >= 1 or not self._is_trusted:
+        else:
             text = f"nothing is proven yet of {subject}"
         return f"{text}; about {needed:,} more labels" if (needed := self.labels_needed) else text

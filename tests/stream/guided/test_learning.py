@@ -74,7 +74,8 @@ def test_both_minimisers_and_the_gap_are_exact_on_the_tally():
     members = list(STUMPS)
     for x in X[880:]:
         decision = learner.ask(x)
-        tally = learner._steering._plan.fit
+        (plan,) = learner._steering._plans.values()
+        tally = plan.fit
         everywhere = np.arange(len(tally.gains))
         gained = {
             h: tally.gains[everywhere, h.predict_encoded(tally.distinct.rows)].sum()

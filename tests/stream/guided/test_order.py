@@ -83,7 +83,7 @@ def test_rows_sorted_by_a_label_that_no_column_shows_get_no_verdict(feed, model)
     learner = ActiveLearner(STUMPS, Guided(0.15), seed=0)
     learner.prove(0.15, model)
     feed(learner, X[:700], y[:700])
-    assert learner._steering.judge.proof.is_won
+    assert learner._steering.proof.is_won
     assert (learner.certified, learner.refuted, learner.proven_tolerance) == (False, False, 1)
     assert "may be sorted by label" in repr(learner)
     with pytest.warns(UserWarning, match="they are sorted by label"):

@@ -309,7 +309,7 @@ def test_each_epochs_bound_is_the_naive_one(model, costs):
         return (costs or {}).get((true, predicted), true != predicted) / largest
 
     members = np.unique([h.predict(X) for h in learner.H], axis=0)
-    proof, kept = learner._steering.judge.proof, learner._stream.record.rows(0, len(X))
+    proof, kept = learner._steering.proof, learner._stream.record.rows(0, len(X))
     bets = proof.bets(model == "bad")
     n_settled = 0
     for number, bet in enumerate(bets):

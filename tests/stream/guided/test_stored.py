@@ -142,7 +142,7 @@ def test_disorder_outlasts_a_restart(tmp_path):
     learner.budget = 150
     with pytest.warns(UserWarning, match="random order"):
         learner.run(X[order], Y[order])
-    assert learner._steering.judge.proof.is_won
+    assert learner._steering.proof.is_won
     assert not ActiveLearner.load(tmp_path / "job").certified
 
 
