@@ -194,44 +194,57 @@ class _GridClassifier(_Parameters, ClassifierMixin, BaseEstimator):  # type: ign
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class ExactClassifier(_GridClassifier):
-    """The member of a finite class with the least weighted number of training mistakes.
+    """The hypothesis of a finite class with the least weighted number of training mistakes.
 
-    Columns may hold numbers, text, dates and missing values; for halfspaces, only numbers.
+    Columns may hold numbers, text, dates and missing values, but X cannot be sparse. As elsewhere
+    in scikit-learn, `predict` needs the columns of the fit, in the same order.
 
     Parameters
     ----------
     kind : str or callable, default "trees"
-        "stumps", "intervals", "trees", "boxes", "rule-lists", "scorecards" or "halfspaces"; or a
-        function from ``(grid, classes)`` to a hypothesis class.
+        The hypothesis class. Each kind takes these further parameters:
+
+        - "trees": `depth`, `leaf_cost`, `threshold`, `time_limit`
+        - "stumps": none
+        - "intervals": `count`
+        - "boxes": `max_tests`, `solver`, `time_limit`
+        - "rule-lists": `length`, `solver`, `time_limit`
+        - "scorecards": `max_tests`, `max_points`, `solver`, `time_limit`
+        - "halfspaces": `max_columns`, `levels`, `time_limit`. It has no grid, and needs finite
+          numbers. To use every column, give their number.
+        - a function from ``(grid, classes)`` to a class: `leaf_cost`, if it returns `Trees`
     depth, threshold, count, max_tests, length, max_points, max_columns, levels, solver : optional
         The arguments of that class, by default its own. A kind ignores, with a warning, any
-        parameter that it does not take.
+        parameter that it does not take, so a search over several kinds still runs.
     leaf_cost : float, default 0
         For trees: the share of the total weight that one more leaf must save, like ``ccp_alpha``.
         The total counts `class_weight` too.
     time_limit : float, optional
-        Seconds for the search, after which the fit takes the best member found, with a
+        Seconds for the search, after which the fit takes the best hypothesis found, with a
         ``ConvergenceWarning``. Stumps and intervals need none.
     bins : int or None, default 32
     categorical : sequence, optional
     binning : {"balanced", "quantile"}, default "balanced"
-        As in `Grid.from_data`, which is given the rows of positive weight.
+        As in `Grid.from_data`, which is given the rows of positive weight. It ignores their
+        weights, so a weight of 2 and a repeated row are sure to give the same fit only with
+        ``bins=None`` or a fixed `grid`.
     grid : Grid, optional
         Fixed tests to use instead.
     class_weight : dict or "balanced", optional
         What a mistake on a row of each class costs, times its `sample_weight`; 1 for a class left
-        out. "balanced" gives every class the same total weight.
+        out. "balanced" gives every class the same total weight. An exact tree gives a pure leaf to
+        a class however light it is, so both estimators carry scikit-learn's ``poor_score`` tag.
 
     Attributes
     ----------
     hypothesis_ : Hypothesis
-        The minimiser, or the best member that the time limit allowed. It prints as a rule.
+        The minimiser, or the best that the time limit allowed. It can be printed.
     loss_ : Fraction
         Its weighted mistakes, without any `leaf_cost`.
     optimal_ : bool
         Whether it is proven to be a minimiser.
     lower_bound_ : Fraction
-        No member has a lower loss; with a `leaf_cost`, no tree with at most as many leaves.
+        No hypothesis has a lower loss; with a `leaf_cost`, no tree with at most as many leaves.
     slack_ : Fraction
         ``loss_ - lower_bound_``. For a minimiser, it is as in `Solution`.
     hypothesis_class_ : HypothesisClass
@@ -261,7 +274,7 @@ class ExactClassifier(_GridClassifier):
 
     @property
     def lower_bound_(self) -> Fraction:
-        """No member has a lower loss; with a `leaf_cost`, no tree with at most as many leaves."""
+        """No hypothesis has a lower loss; with a `leaf_cost`, none with at most as many leaves."""
         return max(self.loss_ - self.slack_, Fraction(0))
 
     def _warn_of_unused(self, H: HypothesisClass) -> None:
@@ -369,6 +382,8 @@ class ExactClassifier(_GridClassifier):
         For a kind other than trees, the *leaf* is all rows that get the same prediction. Weights
         count `class_weight`. The leaves were chosen on those same rows, so small ones are too sure.
 
+        An estimator that was pickled without these shares has no such method until it is refitted.
+
         Parameters
         ----------
         X : array or DataFrame of shape (rows, columns)
@@ -394,13 +409,13 @@ class ActiveClassifier(_GridClassifier):
     ----------
     kind, depth, count, max_tests, length, max_points, solver, time_limit
     bins, categorical, binning, grid
-        As in `ExactClassifier`.
+        As in `ExactClassifier`, except that there are no halfspaces.
     class_weight : dict or "balanced", optional
         As in `ExactClassifier`; it steers the queries too. `partial_fit` needs a dict.
-    rule : IWAL, Passive, Paced or any rule, optional
+    rule : IWAL, Guided, Passive, Paced or any query rule, optional
         By default ``IWAL()``; or, in `fit` with a `budget`, `Paced` over the rows given.
     budget : int, optional
-        The most labels to ask for.
+        The most labels to ask for. `partial_fit` warns once it is spent.
     shuffle : bool, default True
         Whether `fit` shuffles the rows. The algorithm assumes a random order.
     random_state : int, RandomState or None
@@ -411,7 +426,7 @@ class ActiveClassifier(_GridClassifier):
     hypothesis_ : Hypothesis
     learner_ : ActiveLearner
     n_labels_ : int
-        The labels asked for so far.
+        The labels asked for so far. It leaves out the held-out labels that a search scores on.
     queried_ : ndarray of bool, of shape (rows,)
         Which rows of the last call, in the order given, were asked about.
     hypothesis_class_, classes_, n_features_in_, feature_names_in_

@@ -41,33 +41,44 @@ DEFAULT_RULE = IWAL()
 
 
 class ActiveLearner:
-    """Decides, row by row, which labels are worth paying for.
+    """Decides, row by row, which labels of a stream are worth paying for.
 
-    For one seed, `ask` and `run`, in any mix and any pieces, give the same queries and weights.
-    Threads may share a learner: each call takes effect whole, and rows are decided one at a time.
+    Show it rows with `ask` and answer with `tell`, or let `run` do both over a table. For one seed
+    they give the same queries and importance weights, in any mix and any pieces. The rows should
+    come in random order, so shuffle a table that is sorted or in time order.
 
     Parameters
     ----------
     H : HypothesisClass
-        The class to learn, fixed before any label is seen.
-    rule : IWAL, Guided, Passive, Paced, OracularCAL, ActiveCover, or a rule of your own
+        The hypothesis class, fixed before any label is seen.
+    rule : IWAL, Guided, Passive, Paced, OracularCAL, ActiveCover, or a query rule of your own
         By default ``IWAL()``, the paper's; with a `tolerance`, ``Guided()``. Yours has
         ``probability(gap, k)``, or ``probability_at(step)`` to see the whole step.
     seed : int, optional
-        Fixes the coins. By default one is drawn, and kept in `seed`.
+        Fixes the coins that decide the queries. By default one is drawn, and kept in `seed`.
     budget : int, optional
-        The most labels to ask for, counting pending and discarded queries.
+        The most labels to ask for, counting pending and discarded queries. Once it is spent, `run`
+        stops and `ask` raises `BudgetSpentError`. It is only a cap: to spread the labels over the
+        stream, use `Paced`.
     keep_sample : bool, default True
-        If false, labelled rows are tallied but not kept. That saves memory in long simulations,
-        and rules out `sample`, `estimate_error`, `save` and pickling. A rule that reads the sample
-        keeps it all the same.
+        If false, labelled rows count towards the losses but are not kept. That saves memory in
+        long simulations, and rules out `sample`, `estimate_error`, `prove`, `save` and pickling. A
+        query rule that reads the sample keeps it all the same.
     costs : mapping, optional
         ``{(true label, predicted label): cost}``. A pair left out costs 1, or 0 if the two are
-        equal. The rule sees the gap in units of the largest cost, and estimates are mean costs.
+        equal. The query rule sees the gap in units of the largest cost, and estimates and
+        tolerances are mean costs.
     tolerance : float, optional
         Short for calling `prove` with it.
     confidence : float, default 0.95
         The confidence of proofs.
+
+    Notes
+    -----
+    Threads may share a learner. Each call takes effect whole, rows are decided in the order that
+    calls arrive, and one `run` keeps its rows together. While a labelling function runs, it and
+    any other thread may read the learner or `tell` it labels. Only `ask`, `run` and `prove` wait,
+    and from the function itself they are an error.
 
     Examples
     --------
@@ -189,9 +200,10 @@ class ActiveLearner:
 
     @property
     def hypothesis(self) -> Hypothesis:
-        """The learner's rule: the minimiser of the weighted sample, or of `Guided`'s tally.
+        """The best hypothesis on the weighted sample, or under `Guided` on the guide's labels too.
 
-        In a proof it is the rule being proven, or the member by which a model is `refuted`.
+        In a proof it is the hypothesis being proven. The proof moves to a better one if that should
+        save labels. Once a model is `refuted`, it is the hypothesis that beat the model.
         """
         with self._lock, self._stream.tally.solving():
             if self._steering:
@@ -206,7 +218,11 @@ class ActiveLearner:
 
     @property
     def solver_counts(self) -> dict[str, int]:
-        """The solves made and avoided, for classes that count them."""
+        """The solves made and avoided since the learner was made or loaded, if `H` counts them.
+
+        Those of `Guided` and of a proof are included. Where gaps are costly, `Guided` steers by a
+        smaller class, whose solves are not.
+        """
         with self._lock:
             counts = Counter(self._stream.oracle.counts())
             counts.update(self._stream.other_counts)
@@ -231,6 +247,7 @@ class ActiveLearner:
         Parameters
         ----------
         x : 1-D array, list, dict, Series or one-row DataFrame
+            A key that a dict lacks is a missing value, for a model being judged too.
         id : optional
             The caller's own id for the row, kept with the query.
 
@@ -243,6 +260,8 @@ class ActiveLearner:
         ------
         BudgetSpentError
             If `budget` labels have been asked for.
+        OverflowError
+            If the query would bring the total importance weight to 2**38. Nothing changes.
         """
         stream = self._stream
         with stream.turn, stream.lock:
@@ -290,6 +309,9 @@ class ActiveLearner:
     def tell(self, k: int, label: Any) -> None:
         """Answer a pending query. It keeps the weight that it was issued with.
 
+        Answering before the next `ask` is the paper's algorithm. If answers come later, decisions
+        rest on the labels that have arrived, and the weights are unbiased once all have.
+
         If the journal cannot be written, the label is kept, and the call can be repeated.
 
         Parameters
@@ -298,7 +320,9 @@ class ActiveLearner:
             The decision's ``k``.
         label
             One of the class's ``classes``, perhaps as typed: ``" Yes"`` for ``"yes"``. Anything
-            else leaves the query pending.
+            else is an error that leaves the query pending. With ``Candidates(open_ended=True)``, a
+            label that no model gave makes every model wrong, and ``sample.y`` keeps its text
+            (formats 1 to 3 stored "(an answer that no model gave)" in its place).
         """
         self.tell_many([(k, label)])
 
@@ -312,13 +336,18 @@ class ActiveLearner:
         labels : mapping, Series, or iterable of pairs
             From each query's k to its label.
         by_id : bool, default False
-            Whether the keys are the ids given to `ask` instead, perhaps as a sheet gave them back.
+            Whether the keys are the ids given to `ask` instead. They may come back as a sheet saves
+            them, such as ``7`` for ``"007"``. One that fits two ids is refused, counting those of
+            answered and discarded queries. With ``keep_sample=False`` they must be exact.
         """
         with self._lock:
             self._stream.settle(checked_answers(self._stream, labels, by_id))
 
     def discard(self, k: int) -> None:
-        """Give up on a pending query. Intervals then allow for any label that it might have had.
+        """Give up on a pending query.
+
+        That may bias the weighted sample. Intervals and proofs allow for any label that the row
+        might have had, so many discards make an interval wide, and block a proof.
 
         Parameters
         ----------
@@ -332,13 +361,16 @@ class ActiveLearner:
     ) -> RunResult:
         """Continue the stream over a table, answering each query at once.
 
-        If anything raises, the rows before that one stay consumed and their labels are kept.
+        If anything raises, or on Ctrl-C, the rows before that one stay consumed and their labels
+        are kept: go on from row `n_seen`. It is fastest with a numeric array, an array of labels, a
+        built-in query rule, no journal and no `trace`.
 
         Parameters
         ----------
         X : array of shape (rows, columns), DataFrame, or list of rows
         labels : sequence of shape (rows,), or ``f(row position) -> label``
-            Read by position, and only where a row is queried.
+            Read by position, and only where a row is queried. A Series whose index has the rows of
+            `X` in another order is refused: pass ``labels.loc[X.index]``.
         trace : bool, default False
             Also return every exact gap and probability, which takes longer.
         progress : bool, default False
@@ -351,6 +383,13 @@ class ActiveLearner:
         RunResult
             It covers fewer rows than `X` if the budget ran out, or a proof reached its verdict.
 
+        Raises
+        ------
+        ValueError
+            In a proof, if `X` holds rows that the learner has used already. Nothing changes.
+        OverflowError
+            As in `ask`.
+
         Warns
         -----
         UserWarning
@@ -362,21 +401,49 @@ class ActiveLearner:
             return run(stream, self._steering, X, labels, ids, trace)
 
     def prove(self, tolerance: float, model: Any = None) -> None:
-        """Send later labels to a proof that, on new rows, no member beats a model by much.
+        """Use later labels to prove that, on new rows, no hypothesis beats a model by much.
 
-        `run` then stops at a verdict. The rows must be independent and from one source, and the
-        labels true. Calling this again for the same model keeps what has been proven, unless the
-        rows were found not to be in random order: then a new proof starts, from the next row.
-        A learner with another rule goes on under ``Guided()``, and keeps its labels.
+        `run` then stops at a verdict, `certified` or `refuted`. A learner with another query rule
+        keeps its labels, and goes on under ``Guided()``.
 
         Parameters
         ----------
         tolerance : float
-            In error, where 0.01 is one point, or with costs in mean cost.
+            An excess error, where 0.01 is one point; with costs, an excess in mean cost. It may be
+            0 only for a model.
         model : object with ``predict``, or a function of a table, optional
-            In a list of models, also a name or an index. It need not be a member, and must not
-            have been fitted on the rows to come. An object is copied, so it is judged as it now
-            predicts. By default it is `hypothesis`, which may still change.
+            In a list of models, also a name or an index. It need not be in `H`, may read other
+            columns, and must not have been fitted on the rows to come. An object is copied, so it
+            is judged as it now predicts. By default it is `hypothesis`, which may still change.
+
+        Notes
+        -----
+        A proof assumes that the rows are independent and from one source, that the labels are
+        true, that `H` and the model were fixed without these rows, and that the seed was not
+        picked for its result.
+
+        **Labels.** The first 20 to 450 only teach the guide, so do not hold them all back. After
+        that, a pending label counts as the worst one until it comes, and a discarded one for good.
+        A solve that reaches its `time_limit` gives its proven bound, which is weaker. A model that
+        trails by almost exactly the tolerance may never get a verdict, so set a `budget`.
+
+        **Calling it again.** With another tolerance and the same model, or none, the proof goes on
+        under the same confidence. A tighter one may move it to a better hypothesis, whose bound
+        starts higher. Another model starts a new proof, with its own chance of being wrong. A model
+        is the same if it predicts the proof's rows as before, or else as `load` explains. A verdict
+        stands once it is given, so make a new learner to check a model again on later rows.
+
+        **Rows in order.** The columns that `H` reads are tested after each epoch, and over the
+        whole of a table given to `run`, for a stretch that differs from the rest, for neighbours
+        that are alike, and for rows that come a second time. If a test fails, the learner warns,
+        goes on learning, and gives no verdict, or takes one back. Calling `prove` again then starts
+        a new proof from the next row. A slight drift or a few repeated rows may pass, and so may a
+        reshuffled table with very few distinct rows. No test sees a drift in the labels alone.
+
+        **Sorted labels.** There is no verdict, and no `proven_tolerance`, until some label has come
+        back after a different one, since until then the rows may be sorted by label. So a very rare
+        label delays the verdict, and a source with a single label gets none; a pool, which draws
+        its own order, has no such limit.
         """
         stream = self._stream
         tolerance = checked_amount("tolerance", tolerance, stream.costs.largest)
@@ -435,20 +502,40 @@ class ActiveLearner:
 
     @property
     def labels_needed(self) -> int | None:
-        """A rough forecast of the labels still needed for a verdict, once there is one."""
+        """A rough forecast of the labels still needed for a verdict.
+
+        It is None during the warm-up, when the guide knows too little to make one.
+        """
         needed: int | None = self._of_proof("labels_needed", None)
         return needed
 
     def estimate_error(self, model: Any, *, confidence: float = 0.95) -> Estimate:
         """Estimate a fixed model's error rate, or its mean cost, on new rows from the same source.
 
-        Rows that no label speaks for count as their worst, so a rule with a floor gives a much
-        narrower interval than one without.
+        The value is the weight of the sample's mistakes over the rows seen. It is unbiased for a
+        model that was fixed beforehand, if every row could be queried, every query is answered and
+        no label is imputed. The interval needs none of that, because whatever the labels cannot
+        speak for counts as its worst:
+
+        - Under a floor on the query probability, as `Passive`, `Paced` and `Guided` have, it allows
+          for mistakes that were missed on rows of the largest weight.
+        - Without one, whatever the weights fall short of the rows seen may be all wrong or all
+          right. The interval is then too wide to report, so give `IWAL` a ``floor``.
+        - A pending, discarded or imputed label may be any label.
+        - For a hypothesis of `H`, or a model that predicts the sample as one does, the end that
+          choosing it would flatter is moved far enough to hold for all of `H` at once. For a class
+          with no size, that end is the worst possible. A model that a `time_limit` leaves in doubt
+          counts as a hypothesis. A stand-in's solve may miss, so pass its hypotheses themselves.
+
+        Even with a floor, random labelling gives a narrower interval for one model's error.
 
         Parameters
         ----------
         model : object with ``predict``, function, or one prediction per row of `sample`
-            A member of `H`, however it was chosen, or a model chosen without the sample.
+            A hypothesis of `H`, however it was chosen, or a model chosen without the sample: one
+            that was fitted on it cannot be detected. It may read only the columns of `H`. A Series
+            of predictions is matched by its index if that is named ``k``. With open-ended
+            `Candidates`, a model that gives an answer which no listed model gave is refused.
         confidence : float, default 0.95
 
         Returns
@@ -461,8 +548,10 @@ class ActiveLearner:
     def estimate_difference(self, model: Any, other: Any, *, confidence: float = 0.95) -> Estimate:
         """Estimate the error rate of `model` less that of `other`, as in `estimate_error`.
 
-        The interval is narrowest for two members of the class, since the learner asks where
-        they disagree.
+        The interval is narrowest for two hypotheses of `H`, since the learner asks where they
+        disagree. Under `IWAL` they need no floor; under `Paced` the weights are large even there.
+        Pass the hypotheses themselves, as a function or predictions might differ anywhere. A
+        pending or imputed row on which the two agree adds nothing.
 
         Parameters
         ----------
@@ -485,6 +574,9 @@ class ActiveLearner:
         journal : bool, optional
             If true, each later query, label and discard is on disk, in ``PATH.journal``, before
             its call returns. By default a journal that this learner keeps at `path` goes on.
+            Rows that were not queried are not journalled, and imputed labels only with the next
+            entry: go on from `n_seen`, and they are decided alike. A proof counts every row, so
+            after its warm-up every `ask` is journalled.
         overwrite : bool, default False
             Replace whatever is at `path`, even if labels are lost.
 
@@ -521,7 +613,9 @@ class ActiveLearner:
             damaged lines. The sample and its weights are kept, but the run no longer continues as
             it would have, and a proof starts again.
         model : optional
-            The model that `prove` was given, needed to go on if it is the caller's own code.
+            The model that `prove` was given, needed to go on if it is the caller's own code. It
+            must predict the proof's rows as before. If it reads columns that `H` does not, which
+            are not stored, then its code, fitted values and library versions must be the same.
 
         Returns
         -------
@@ -530,7 +624,8 @@ class ActiveLearner:
         Raises
         ------
         CheckpointError
-            If the file is cut off, altered, or of a newer format, or `H` or `rule` does not fit.
+            If the file is cut off, altered, or of a newer format, or `H`, `rule` or `model` does
+            not fit.
         """
         learner = cls.__new__(cls)
         stream, stored = load_stream(path, H, rule, verify)

@@ -22,15 +22,15 @@ class Decision:
     query : bool
         Whether the label is wanted.
     probability : float
-        P_k, the bias of the coin: the rule's probability, rounded up by under 1 part in 2**24.
+        P_k, the query probability: the query rule's, rounded up by under 1 part in 2**24.
     weight : float
-        ``1 / probability``, the label's weight if it is wanted.
+        ``1 / probability``, the label's importance weight if it is wanted.
     gap : float
         G_k, in units of the largest cost; infinite if there is no challenger.
     prediction
         The label that `best` gives the row.
     best : Hypothesis
-        h_k, the minimiser so far.
+        h_k, the best hypothesis so far.
     challenger : Hypothesis or None
         h'_k, the best hypothesis that disagrees with `best` on the row.
     id

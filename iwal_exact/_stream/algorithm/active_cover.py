@@ -33,7 +33,7 @@ class ActiveCover(Successor):
 
     Each epoch fixes the minimiser h, its error L and the radius Δ of `OracularCAL` on the τ rows
     before it. An undisputed row gets h's label, which costs no budget and biases error estimates.
-    On disputed rows P minimises the mean of 1/(1 − P) subject to, for every member g,
+    On disputed rows P minimises the mean of 1/(1 − P) subject to, for every hypothesis g,
 
         mean(I/P) ≤ 2·alpha²·mean(I) + 2·beta²·regret(g)·τ·Δ + xi·τ·Δ²
 
@@ -45,13 +45,22 @@ class ActiveCover(Successor):
     c0 : float, default 8
         Sets the radius. Lower asks for fewer labels, and risks imputing wrong ones for good.
     alpha : float, default 1
-        At least 1. Where the best members disagree, P is about ``1 / (2·alpha²)``.
+        At least 1. Where the best hypotheses disagree, P is about ``1 / (2·alpha²)``.
     beta : float, optional
         How fast P falls with regret; by default ``√(alpha / (10·c0))``.
     xi : float, default 0
-        Room that every member has, however few its rows.
+        Room that every hypothesis has, however few its rows.
     growth : float, default 1.25
         Each epoch ends at this many times the rows before it; above 1 and at most 2.
+
+    Notes
+    -----
+    The solution is ``P = q / (1 + q)``. Here q² is ``4·Pmin²`` plus the multiplier λ of each
+    hypothesis that differs from h on the row, and ``Pmin = min(1/2, 1 / (√(τ·L) + ln τ))``.
+
+    The theorems of Huang et al. need the radius γ·Δ instead, with ``Δ = c1·√(ε·L) + c2·ε·ln τ``,
+    ``ε = 32·ln(|H|·τ/δ) / τ``, γ ≥ 216, c1 ≥ 2·alpha·√6 and c2 ≥ 216·c1². They also bound beta and
+    xi by the horizon, and let an epoch at most double the rows.
     """
 
     c0: float = 8

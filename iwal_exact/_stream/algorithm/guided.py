@@ -22,20 +22,36 @@ _FLOOR_SHARE = 0.1
 
 @dataclass(frozen=True)
 class Guided:
-    """Asks where a guide is unsure and the paper's gap is small. It saves the most labels.
+    """The query rule that asks where a guide is unsure and the paper's gap is small.
 
-    A guide, fitted to the labels so far, stands in for those that were not bought. Both minimisers
-    and the gap are exact on the resulting tally. Every row keeps a chance of at least a tenth of
-    `rate`, so the weights are unbiased. The paper's theorems do not cover this rule.
+    The guide is a model fitted to the labels so far, whose predictions stand in for the labels that
+    were not bought. Every row keeps a query probability of at least a tenth of `rate`, so the
+    importance weights are unbiased. It works for every exact class, with any number of labels and
+    with costs. The paper's theorems do not cover it.
 
     Parameters
     ----------
     rate : float, default 0.04
         About the share of the rows to ask about. A proof chooses its own share, of up to twelve
-        times this, so a higher rate ends it in fewer rows.
+        times this, so a higher rate ends it in fewer rows, for some more labels.
     guide : "auto", None, or a classifier with ``fit`` and ``predict_proba``
-        What predicts the unlabelled rows, from the class's columns. It is trusted as far as it
-        proves right out of fold. A list of models is guided by its own votes, and takes no other.
+        What predicts the unlabelled rows, from the class's columns. The default is a pool's. It is
+        trusted only as far as it predicts labels that it was not fitted on, so a useless one does
+        no harm. A list of models is guided by its own votes, and takes no other guide.
+
+    Notes
+    -----
+    The stream goes in epochs, each a fifth as long as all before it. At the start of each, the
+    guide is fitted again, and gives every row seen a probability for each label. Each real label
+    then corrects its row, with a weight between 1/P, if the guide is useless, and the fourth root
+    of that. This table takes the place of the paper's weighted sample. A decision's ``best``,
+    ``challenger`` and ``gap`` are exact on its epoch's table, and the learner's ``hypothesis`` on a
+    fresh one, which has the latest 131,072 labels at most.
+
+    Every row takes several gaps, so a class that needs a solve for each, as CP-SAT's do, is slow.
+
+    The learner keeps the cells of its first 65,000 rows, labelled or not, and a falling share of
+    the later ones. They are in its checkpoint.
 
     Examples
     --------

@@ -28,8 +28,11 @@ class OracularCAL(Successor):
     """Asks about every disputed row, and gives each other row the label that is predicted.
 
     After t rows, on which the minimiser's error is L, a row is disputed if its gap is at most
-    ``√(c0·L/t) + max(2·alpha, 4)·c0·log(t)/t``. The first three rows are always asked. Imputed
-    labels cost no budget, and bias error estimates.
+    ``√(c0·L/t) + max(2·alpha, 4)·c0·log(t)/t``. The first three rows are always asked.
+
+    An imputed row has the weight 1, is marked in ``sample.imputed``, costs no budget and is not in
+    ``n_labels``. It biases an error estimate, whose interval allows for any label on it. If the
+    best hypothesis is a model that gave no answer, there is nothing to impute, so it is asked.
 
     The algorithm is Hsu's (2010). This radius and its defaults are Vowpal Wabbit's practical
     ones, which no theorem covers.

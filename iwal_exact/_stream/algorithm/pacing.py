@@ -30,11 +30,15 @@ class Pace(NamedTuple):
 
 @dataclass(frozen=True)
 class Paced:
-    """Adjusts the rule as it goes, to spread about `labels` labels over `rows` rows.
+    """The paper's query rule, adjusted as it goes to spread about `labels` labels over `rows` rows.
 
-    It moves at fixed row numbers and looks only at how many labels were asked for before, so
-    weights stay unbiased and neither batching nor a restart changes a decision. It aims at the
-    count; for a hard cap, give the learner a `budget` too. Past `rows` it keeps the same mean rate.
+    At fixed row numbers it raises or lowers c0, to use up the labels that are left. Below a c0 of
+    0.03 a few weights would be huge, so there it scales every query probability down instead. It
+    keeps that above about a tenth of the mean rate, and asks for its last few labels at random.
+
+    It looks only at how many labels were asked for before, so the weights stay unbiased, and
+    neither batching nor a restart changes a decision. It may miss its count by ten labels either
+    way; for a hard cap, give the learner a `budget` too. Past `rows` it keeps the same mean rate.
 
     Parameters
     ----------

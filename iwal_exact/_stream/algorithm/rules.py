@@ -17,7 +17,7 @@ LARGEST_CONSTANT = 1e100
 
 
 class Rule(Protocol):
-    """Anything that turns a gap into a probability can be a learner's rule."""
+    """Anything that turns a gap into a probability can be a learner's query rule."""
 
     def probability(self, gap: float, k: int) -> float:
         """The probability, from 0 to 1, of asking about row `k` given its gap G.
@@ -67,18 +67,23 @@ class Formula:
 
 @dataclass(frozen=True)
 class IWAL(Formula):
-    """The rule of Beygelzimer, Hsu, Langford and Zhang (2010).
+    """The query rule of Beygelzimer, Hsu, Langford and Zhang (2010).
 
-    The default constants lie outside the paper's theorems; the weights are unbiased for any.
+    With ``b = c0·log(k) / (k − 1)``, row k is always queried if its gap is at most ``√b + b``.
+    Beyond that, the query probability falls as the gap grows. The default constants lie outside the
+    paper's theorems, which hold for `IWAL.certified`. The weights are unbiased for any constants.
 
     Parameters
     ----------
     c0 : float, default 0.1
-        How large a gap must be before labels are skipped. Lower asks for fewer.
+        How large a gap must be before labels are skipped. A lower one asks for fewer: try 0.01 when
+        labels are dear. Go no lower without a test set, since rare queries then get huge weights,
+        which can spoil the result.
     c1, c2 : float, default 1
         How slowly the probability falls as the gap grows.
     floor : float, default 0
-        The least probability, also used where the whole class agrees.
+        The least probability, also used where all hypotheses agree. `estimate_error` needs one to
+        give a useful interval.
 
     Examples
     --------
@@ -99,6 +104,9 @@ class IWAL(Formula):
     @classmethod
     def certified(cls, H: HypothesisClass, delta: float = 0.05) -> Self:
         """The constants under which the paper's theorems hold for a class.
+
+        They are ``c0 = 16·log2(12·|H| / delta)``, ``c1 = 5 + 2·√2`` and ``c2 = 5``. This c0 has not
+        been checked against the printed paper.
 
         Parameters
         ----------
@@ -122,7 +130,7 @@ class IWAL(Formula):
 
 @dataclass(frozen=True)
 class Passive(Formula):
-    """Asks with a fixed probability: the baseline for any claim of labels saved.
+    """Random labelling, with a fixed probability: the baseline for any claim of labels saved.
 
     Parameters
     ----------

@@ -12,7 +12,10 @@ class StepRule(Protocol):
 
     To have its state in checkpoints, and undone when a row fails, it also defines
     ``get_state()``, which returns numbers, text, arrays, and lists, tuples or dicts of them, and
-    ``set_state(state)``.
+    ``set_state(state)``. Then ``load(path, rule=MyRule())`` restores the state. Keep it small: it
+    is copied at each row, and journalled with each query. A pickle keeps a rule as it is.
+
+    An audit runs a copy of the rule, and shows it the audited oracle's ``gap`` and ``best_error``.
     """
 
     def probability_at(self, step: Step) -> float:
