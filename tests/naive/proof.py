@@ -1,4 +1,4 @@
-"""The bound of docs/proofs.md, member by member and draw by draw."""
+"""The bound of docs/reference/proofs.md, member by member and draw by draw."""
 
 import math
 

@@ -1,4 +1,4 @@
-"""The stream's bound of docs/proofs.md, member by member and row by row."""
+"""The stream's bound of docs/reference/proofs.md, member by member and row by row."""
 
 import math
 from typing import NamedTuple
