@@ -162,8 +162,8 @@ class Hypothesis(ABC):
         --------
         >>> import sqlite3
         >>> H = Stumps(Grid({"age": [30]}), ["no", "yes"])
-        >>> rule = H.minimize([[20], [40]], ["no", "yes"]).hypothesis
-        >>> query = f"SELECT {rule.to_sql()} FROM (SELECT 41 AS age)"
+        >>> best = H.minimize([[20], [40]], ["no", "yes"]).hypothesis
+        >>> query = f"SELECT {best.to_sql()} FROM (SELECT 41 AS age)"
         >>> sqlite3.connect(":memory:").execute(query).fetchall()
         [('yes',)]
         """

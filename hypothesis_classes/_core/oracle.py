@@ -32,7 +32,7 @@ class Optimum(NamedTuple):
 
 
 class UnprovenError(RuntimeError):
-    """A solve stopped, as a rule at its `time_limit`, before it had proven the optimum.
+    """A solve stopped, usually at its `time_limit`, before it had proven the optimum.
 
     A limit is in seconds for one solve. It covers building a solver's tables or model, but not
     reading the rows, importing or compiling. The error comes within about a second of it.
