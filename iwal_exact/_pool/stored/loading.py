@@ -94,7 +94,9 @@ def _refuse_other_rows(old: TableRecord, table: PoolTable, ledger: Ledger, same_
     if table.record.cells != old.cells:
         raise ChangedTableError("some cell, or the order of the rows, differs", _UPDATE)
     if table.record.encoded != old.encoded:
-        raise CheckpointError("H is not the checkpoint's class: it reads or predicts X otherwise")
+        raise CheckpointError(
+            f"H is not the checkpoint's class: it reads or predicts X otherwise; {_UPDATE}"
+        )
     if not _shows_ids(table, old):  # then only its position says which row is which
         old = replace(old, ids=None)
     if old.fingerprints is not None:
