@@ -1,7 +1,7 @@
 """Checks that a hypothesis class keeps its promises, for the authors of new classes.
 
-Each check compares the class's minimiser with a search through all its members, so give it a
-small instance, and a few dozen rows with every kind of value that the class takes.
+Each check compares the class's minimiser with a search through all its hypotheses, so give
+it a small one, and a few dozen rows with every kind of value that the class takes.
 
 Examples
 --------
@@ -19,7 +19,7 @@ from typing import Any
 
 import numpy as np
 
-from ._core.base import HypothesisClass
+from ._core.base import HypothesisClass, check_class as require_class
 from ._core.hypothesis import Hypothesis
 from ._core.oracle import NO_CHALLENGER, Oracle
 from ._data.rows import Rows
@@ -125,11 +125,11 @@ class _Trial:
         """Hold an answer, which is a member and its loss or else None, to the least loss."""
 
         def expect(holds: object, fault: str) -> None:
-            if not holds:
-                raise ConformanceError(
-                    f"{what} {fault}\n  on (row, label index, weight) {sample.tolist()}"
-                    f"\n  avoiding (row, label index) {avoided}"
-                )
+            _expect(
+                holds,
+                f"{what} {fault}\n  on (row, label index, weight) {sample.tolist()}"
+                f"\n  avoiding (row, label index) {avoided}",
+            )
 
         least = self.least(sample, avoided)
         if found is None:
@@ -238,17 +238,17 @@ CHECKS = tuple(_CHECKS)
 
 
 def check_class(H: HypothesisClass, X: Any, *, only: str | None = None, seed: int = 0) -> None:
-    """Check a class against a search through all its members.
+    """Check a class against a search through all its hypotheses.
 
     ``size``
-        Iteration yields `size` members, the same each time.
+        Iteration yields `size` hypotheses, the same each time.
     ``predictions``
-        A member's three ways to predict agree.
+        A hypothesis's three ways to predict agree.
     ``values``
-        Members are immutable, equal to their pickled copies, and print as rules.
+        Hypotheses are immutable, equal to their pickled copies, and print readably.
     ``minimize``
-        It gives a member with the least loss, with and without ``forbid``, also on weights whose
-        sums floats cannot tell apart.
+        It gives a hypothesis with the least loss, with and without ``forbid``, also on weights
+        whose sums floats cannot tell apart.
     ``row_order``
         Ties do not depend on the order of the rows.
     ``stream``
@@ -259,9 +259,9 @@ def check_class(H: HypothesisClass, X: Any, *, only: str | None = None, seed: in
     Parameters
     ----------
     H : HypothesisClass
-        An instance with at most 200,000 members.
+        A class with at most 200,000 hypotheses. It must list them, which a `SolverClass` cannot.
     X : array of shape (rows, columns), DataFrame, or list of rows
-        The rows to draw samples from. Members times rows must be at most 20 million.
+        The rows to draw samples from. Hypotheses times rows must be at most 20 million.
     only : str, optional
         One of `CHECKS`; by default all run.
     seed : int, default 0
@@ -272,8 +272,7 @@ def check_class(H: HypothesisClass, X: Any, *, only: str | None = None, seed: in
     ConformanceError
         At the first check that fails. An error from the class itself passes through.
     """
-    if not isinstance(H, HypothesisClass):
-        raise TypeError(f"H must be an instance of a hypothesis class, got {H!r}")
+    require_class(H)
     if only is not None and only not in CHECKS:
         raise ValueError(f"only must be one of {CHECKS}, got {only!r}")
     seed = whole_number("seed", seed, 0)

@@ -70,7 +70,7 @@ class Unsolved(Solved):
 
     def __init__(self, labels: Labels, solve_on: Callable[[AnyArray], Solved]) -> None:
         super().__init__(labels, Layout(), None)
-        self._solve_on = solve_on
+        self._solve_on: Any = solve_on
         self._identity = object()
 
     def __str__(self) -> str:
@@ -81,4 +81,5 @@ class Unsolved(Solved):
             solved = self._solve_on(rows[0])
             self.layout = solved.layout
             self.model = solved.model
+            self._solve_on = None  # it holds the sample, which a pickle must not
         return super().predict_encoded(rows)

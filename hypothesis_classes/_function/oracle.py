@@ -8,7 +8,8 @@ but h*(x), and solve. Up to a constant, that finds
     M = min over h of  loss(h) − (the sum of w(x) over the group's rows where h(x) ≠ h*(x)).
 
 So every h that differs from h* at x has a loss of at least M + w(x). If h* still reaches the
-minimum, the gap at each x is at least w(x).
+minimum, the gap at each x is at least w(x). The group is chosen so that no known hypothesis beats
+h* there, and w(x) is a little over the gap at which the row's coin is lost.
 """
 
 from collections.abc import Iterator
@@ -53,6 +54,7 @@ class FunctionOracle(Engine, Solver):
         self._coming = rows[:_LOOKAHEAD], highs
 
     def _solve(self, question: Question) -> Found | None:
+        """Try a group first, and then see what the engine still lacks."""
         forbidden = question.forbidden
         is_due = self._sample.age and self.solves >= self._next_group
         if not (self._coming and is_due and forbidden) or question.first:
@@ -117,7 +119,7 @@ class FunctionOracle(Engine, Solver):
         """The function's answer on the sample and some extra rows, with its loss on the sample."""
         classes = self._labels.classes
         rows, labels, weights = joined([*self._sample.parts, *extra])
-        weights //= np.gcd.reduce(weights)
+        weights //= np.gcd.reduce(weights)  # small numbers suit MIP solvers
         if not np.ptp(labels):
             # Many solvers need two labels. One row under every label costs all hypotheses alike.
             every = np.arange(len(classes))
@@ -139,7 +141,7 @@ class FunctionOracle(Engine, Solver):
             raise RuntimeError(_UNPROVEN) from error
         if getattr(answer, "slack", 0):
             raise RuntimeError(_UNPROVEN)
-        if self._last:
+        if self._last:  # a copy of a model may still share its state, through a closure for one
             member, seen, predictions = self._last
             if (member.predict_encoded(seen) != predictions).any():
                 raise RuntimeError(

@@ -35,11 +35,16 @@ _MOST_COUNTED = 100_000
 
 
 class Formulation(GridClass):
-    """A class whose members are the solutions of a CP-SAT model.
+    """A class whose hypotheses are the solutions of a CP-SAT model.
 
     A subclass gives `variables`, `predicts` and `decode`. The engine adds the weights and the
     constraint of ``forbid``, keeps bounds and past answers, and checks each answer by predicting
-    with it. Among equal losses, the least values of the variables win, compared in order.
+    with it. Among equal losses, the least values of the variables win, compared in order. Store
+    each argument of your constructor as an attribute of the same name, so that a checkpoint can
+    recognise the class.
+
+    Only `time_limit` bounds the size of the model. If it passes before any hypothesis is found,
+    ``UnprovenError.best`` is None.
 
     Parameters
     ----------
@@ -61,9 +66,10 @@ class Formulation(GridClass):
 
     @abstractmethod
     def variables(self, model: "CpModel") -> Any:
-        """Add the variables that describe a member, and the constraints among them.
+        """Add the variables that describe a hypothesis, and the constraints among them.
 
-        Keep every constant small: weights never enter a constraint.
+        Keep every constant small, since CP-SAT can prove a wrong optimum with large ones in a
+        constraint. The variables that you return must determine all the others.
 
         Parameters
         ----------
@@ -72,14 +78,14 @@ class Formulation(GridClass):
         Returns
         -------
         a variable, or lists, tuples and dicts of them, nested at will
-            Put a count of the member's parts first, and ties go to the simplest member.
+            Put a count of its parts first, and ties go to the simplest hypothesis.
         """
 
     @abstractmethod
     def predicts(
         self, model: "CpModel", variables: Any, passed: BoolArray, label: int
     ) -> "LiteralT":
-        """Add a literal that is true exactly when the member predicts `label` on a row.
+        """Add a literal that is true exactly when the hypothesis predicts `label` on a row.
 
         Parameters
         ----------
@@ -131,7 +137,7 @@ class Formulation(GridClass):
         return None if listed is None else len(listed)
 
     def __iter__(self) -> Iterator[Hypothesis]:
-        """Lazily yield the members in the order that breaks ties."""
+        """Lazily yield the hypotheses in the order that breaks ties."""
         from ._model import Model
 
         member = None

@@ -1,5 +1,9 @@
 """One CP-SAT model of a formulation: building it, running it safely, and the searches on it.
 
+Only the statuses OPTIMAL and INFEASIBLE count as proofs. CP-SAT's objective value is a double, so
+losses are read from the variables, and the engine scores each answer again by predicting with it.
+Large coefficients in constraints can give a wrong optimum, so weights enter only the objective.
+
 This module imports OR-Tools, which is slow, so it is itself imported by the first solve.
 """
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class ShallowTree(Tree):
-    """A member of `TreeFormulation`. Pickles and JSON know it by this name."""
+    """A hypothesis of `TreeFormulation`. Pickles and JSON know it by this name."""
 
     _json_kind = "shallow tree"
 

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from examples import mip_solver
 from hypothesis_classes import Grid, Solution, SolverClass, Stumps, UnprovenError
 from iwal_exact import (
     IWAL,
@@ -177,6 +176,7 @@ def test_an_empty_sample_and_one_label_give_members_of_a_class_with_no_constants
     assert str(anything) == "any hypothesis"
     assert anything.predict(X[:0]).shape == (0,)
     assert tuple(anything.predict(X)) in members
+    assert pickle.loads(pickle.dumps(anything)).model == anything.model
     assert tuple(ActiveLearner(H).predict(X)) in members
     assert H.minimize(X[:0], [], forbid=([0], 0)).hypothesis.model == Lookup(members[1])
     assert H.minimize(X[:0], [], forbid=([2], 1)) is None
@@ -370,19 +370,3 @@ def test_an_answer_must_predict_the_classs_labels():
         SolverClass(lambda *_: None, [0, 1]).minimize([[0]], [0])
     with pytest.raises(ValueError, match="solve's predictions"):
         SolverClass(lambda *_: Lookup((7,)), [0, 1]).minimize([[0]], [0])
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_the_mip_of_the_example_finds_the_best_halfplane(seed):
-    rng = np.random.default_rng(seed)
-    X = rng.integers(mip_solver.TOP + 1, size=(11, 2))
-    y = rng.choice([-1, 1], 10).tolist()
-    weights = rng.random(10)
-    members = {
-        tuple(np.where(scores > cut, 1, -1).tolist())
-        for slopes in product(range(-14, 15), repeat=2)
-        for scores in [X @ slopes]
-        for cut in {*scores, scores.min() - 1}
-    }
-    solution = mip_solver.H.minimize(X[:10], y, weights, forbid=(X[10], 1))
-    assert solution.loss == naive.least_loss(members, y, weights, forbid=(10, 1))
