@@ -22,7 +22,7 @@ from ._core.hypothesis import GridHypothesis
 from ._core.oracle import Oracle
 from ._data.columns import CategoryColumn, Column, OrderedColumn
 from ._data.grid import Grid
-from ._function.oracle import FunctionOracle
+from ._function.solver_class import SolverClass
 from ._listed.candidates import Candidates
 from ._subsets.base import SubsetClass
 from ._support.types import Codes, FloatArray, IntArray
@@ -84,7 +84,7 @@ class KnownRivals:
     everywhere, since a row with no known challenger must not look as if it had none at all.
     """
 
-    def __init__(self, whole: HypothesisClass, oracle: FunctionOracle, rows: Codes) -> None:
+    def __init__(self, whole: HypothesisClass, oracle: Any, rows: Codes) -> None:
         self._rivals = oracle.rivals(rows[:: len(rows) // _PROBED_ROWS + 1])
         self.H = Candidates(len(self._rivals) + 1, whole.classes)
 
@@ -140,7 +140,7 @@ def subclass_around(H: Any, oracle: Oracle, rows: Codes) -> Subclass | KnownRiva
 
     None if the gaps of the whole class are cheap, or if it has no such subclass.
     """
-    if isinstance(oracle, FunctionOracle):
+    if isinstance(H, SolverClass):
         return KnownRivals(H, oracle, rows)
     depth = _depth(H)
     if depth < 2:

@@ -19,7 +19,7 @@ from typing import Any
 
 import numpy as np
 
-from ._core.base import HypothesisClass, check_class as require_class
+from ._core.base import HypothesisClass
 from ._core.hypothesis import Hypothesis
 from ._core.oracle import NO_CHALLENGER, Oracle
 from ._data.rows import Rows
@@ -125,11 +125,11 @@ class _Trial:
         """Hold an answer, which is a member and its loss or else None, to the least loss."""
 
         def expect(holds: object, fault: str) -> None:
-            _expect(
-                holds,
-                f"{what} {fault}\n  on (row, label index, weight) {sample.tolist()}"
-                f"\n  avoiding (row, label index) {avoided}",
-            )
+            if not holds:
+                raise ConformanceError(
+                    f"{what} {fault}\n  on (row, label index, weight) {sample.tolist()}"
+                    f"\n  avoiding (row, label index) {avoided}"
+                )
 
         least = self.least(sample, avoided)
         if found is None:
@@ -272,7 +272,8 @@ def check_class(H: HypothesisClass, X: Any, *, only: str | None = None, seed: in
     ConformanceError
         At the first check that fails. An error from the class itself passes through.
     """
-    require_class(H)
+    if not isinstance(H, HypothesisClass):
+        raise TypeError(f"H must be an instance of a hypothesis class, got {H!r}")
     if only is not None and only not in CHECKS:
         raise ValueError(f"only must be one of {CHECKS}, got {only!r}")
     seed = whole_number("seed", seed, 0)

@@ -99,7 +99,7 @@ class FunctionOracle(Engine, Solver):
             if is_open and weight < most and (weight * differs[:, index] <= room).all():
                 room -= weight * differs[:, index]
                 weights[index] = weight
-        group = np.flatnonzero(weights)
+        group = np.flatnonzero(weights).tolist()
         if len(group) < 2:
             return
         copied, others = (weights[:, None] * (labels[:, None] != range(n_labels))).nonzero()

@@ -220,6 +220,21 @@ def test_a_pool_proves_and_refutes_with_far_fewer_solves_than_rows(tmp_path):
     assert pool.refuted
 
 
+@pytest.mark.parametrize("aim", [{"rule": Guided()}, {"tolerance": 0.05}], ids=["learn", "prove"])
+def test_a_guided_stream_needs_few_solves_whatever_its_length(aim):
+    X, y = oracles.problem(3000)
+
+    def solve(*problem):
+        calls.append(1)
+        assert len(calls) < 700
+        return oracles.exact(*problem)
+
+    calls = []
+    learner = ActiveLearner(SolverClass(solve, [0, 1]), seed=0, **aim)
+    learner.run(X, y)
+    assert regret(learner.hypothesis, X, y) <= 0.05
+
+
 def test_a_streams_proof_goes_on_after_a_checkpoint_and_a_pickle(tmp_path):
     X, y = oracles.problem(6000)
     H = SolverClass(oracles.H.minimize, [0, 1])
