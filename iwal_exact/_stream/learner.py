@@ -67,7 +67,12 @@ class ActiveLearner:
     costs : mapping, optional
         ``{(true label, predicted label): cost}``. A pair left out costs 1, or 0 if the two are
         equal. The query rule sees the gap in units of the largest cost, and estimates and
-        tolerances are mean costs.
+        tolerances are mean costs. ``sample.weight`` stays 1/P, without the cost.
+
+        A float is read as the simple fraction that rounds to it, such as 1/10 or 1/3. Costs as far
+        apart as 1,000 and 0.1 are exact. Beyond that, each is rounded down by under 2**-38 of the
+        heaviest row, and `slack` bounds the effect. With costs, the total importance weight may be
+        limited to 2**20, and a query that might pass the limit raises as in `ask`.
     tolerance : float, optional
         Short for calling `prove` with it.
     confidence : float, default 0.95

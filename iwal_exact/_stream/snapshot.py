@@ -16,13 +16,12 @@ from .._storage.reading import require
 from .algorithm.batches import Batch, join
 from .algorithm.coins import Coins
 from .algorithm.guided import Record, encoded_rows
+from .algorithm.loop import UNASKABLE, WEIGHT
 from .algorithm.pacing import Pace
 from .algorithm.schedule import AnyRule
 from .algorithm.step import UNIT
 from .algorithm.stream import Stream
 from .schema import Columns, Position
-
-_COUNTERS = "seen", "asked", "total_weight", "unaskable"  # in the order of `Stream.counters`
 
 
 def tallies(stream: Stream) -> str | None:
@@ -36,7 +35,10 @@ def position(stream: Stream) -> Position:
     """A stream's counters and limits."""
     pace = stream.schedule.pace
     return Position(
-        **dict(zip(_COUNTERS, stream.counters.tolist(), strict=True)),  # type: ignore[typeddict-item]
+        seen=stream.n_seen,
+        asked=stream.n_asked,
+        total_weight=stream.counters.item(WEIGHT),
+        unaskable=stream.counters.item(UNASKABLE),
         pace=pace and (*pace,),
         budget=stream.budget,
         time_limit=stream.oracle.time_limit,
@@ -122,7 +124,12 @@ class Snapshot:
         stream = Stream(H, rule, self.seed, True, self.costs)
         saved = self.position
         stream.coins = Coins(self.seed, self.keyed_coins)
-        stream.counters[:] = list(map(saved.get, _COUNTERS))
+        stream.counters[:] = (
+            saved["seen"],
+            saved["asked"],
+            saved["total_weight"],
+            saved["unaskable"],
+        )
         stream.schedule.restore(saved["pace"] and Pace(*saved["pace"]))
         stream.budget = saved["budget"]
         stream.oracle.time_limit = saved["time_limit"]

@@ -39,7 +39,7 @@ class Judge:
         self._choices = Choices(stream.H, stream.costs)
         self._memo = Memo()
         self._proofs = Memo()
-        stored = record.aim and record.aim.model
+        stored = record.aim.model if record.aim else None
         if isinstance(stored, str):
             record.model = Hypothesis.from_json(stored)
         elif stored is not None:
@@ -50,7 +50,7 @@ class Judge:
         aim = self.record.aim
         key = aim, stop, late
         shared = self._stream, self._choices, self.record, self._memo
-        return aim and self._proofs.latest(key, Proof, *shared, *key)
+        return self._proofs.latest(key, Proof, *shared, *key) if aim else None
 
     @property
     def proof(self) -> Proof | None:

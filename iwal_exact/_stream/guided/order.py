@@ -106,7 +106,7 @@ def in_runs(labels: AnyArray) -> bool:
 
     That is so of labels that are all the same, and not of free text that never recurs.
     """
-    n_runs = np.count_nonzero(np.diff(labels, prepend=-1))
+    n_runs = len(np.flatnonzero(np.diff(labels, prepend=-1)))
     return 0 < n_runs == len(np.unique(labels)) <= (len(labels) + 1) / 2
 
 

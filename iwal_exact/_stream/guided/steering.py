@@ -62,8 +62,9 @@ class Steering(Judge):
         n_rows = ceil(max(_GROWTH * age, _LEAST_LABELS / rule.rate))
         stride = max(age // _ROWS_KEPT, 1)
         # Only the rows seen may steer, so a fault in a whole table changes nothing here.
-        epoch = Epoch(start, start + n_rows, stride, late, disorder=proof and proof.disorder_seen)
-        if fit and proof and proof.epochs and not (epoch.disorder or proof.is_won):
+        fault = proof.disorder_seen if proof else None
+        epoch = Epoch(start, start + n_rows, stride, late, disorder=fault)
+        if fit and proof and proof.epochs and not (fault or proof.is_won):
             # A bet waits for a guide that can forecast it: 54 labels for one point, and 20 for
             # three. Bets on a rule that is later dropped are lost, so a long proof of the learner's
             # own waits longer: a third of its forecast beyond an easy one's, 3 / tolerance.
@@ -151,12 +152,12 @@ class Steering(Judge):
     @property
     def hypothesis(self) -> Hypothesis:
         """The member that a proof is about, or else the minimiser of a fresh tally."""
-        stream = self._stream
         if (proof := self.proof) and (member := proof.hypothesis):
             return member
 
-        def minimiser() -> Any:
-            fit = self._fit(stream.labelled().k.max(initial=0), ())
-            return (fit or stream).oracle.best().hypothesis
+        return self._minimisers.latest(self._stream.n_labels, self._minimiser)
 
-        return self._minimisers.latest(stream.n_labels, minimiser)
+    def _minimiser(self) -> Hypothesis:
+        fit = self._fit(self._stream.labelled().k.max(initial=0), ())
+        oracle: Oracle = (fit or self._stream).oracle
+        return oracle.best().hypothesis
