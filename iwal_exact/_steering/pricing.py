@@ -92,7 +92,7 @@ class Shortfalls:
                 gaps = self._gaps(distinct, int((self.most + _FAR) * self._unit) + 1) / self._unit
                 # Where the hardest rival itself differs from the rule, there is no gap to take off.
                 gaps *= self._hardest.predict_encoded(distinct.rows)[distinct.group] == rule
-        return np.asarray((self.most - gaps).clip(min=-_FAR))
+        return (self.most - gaps).clip(min=-_FAR)
 
 
 class Ladder:

@@ -5,7 +5,7 @@ P is a function of x, and a block of rows is decided at once. From the bottom up
 
 - `choices` says what the columns of a table of rows × predictions are.
 - `fit` is what follows from the rows and labels so far: the guide, and the tally.
-- `proof` is what the bets so far prove, and `order` tests its assumption.
+- `proof` is what the bets so far prove, and `order` tests its assumptions.
 - `plans` has an epoch that learns, and `betting` one that bets, by the guide's `forecast`.
 - `judge` keeps what is to be proven.
 - `steering` extends it to decide the next rows.

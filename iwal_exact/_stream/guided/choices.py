@@ -54,7 +54,7 @@ class Choices:
 
     def leads(self, true: AnyArray | int, backed: AnyArray) -> FloatArray:
         """On each row, the cost of the choice that is backed less that of each choice."""
-        return np.asarray(self.costs[true, backed, None] - self.costs[true])
+        return self.costs[true, backed, None] - self.costs[true]
 
     def made(self, codes: AnyArray, settled: AnyArray) -> BoolArray:
         """For each row, its settled choice, or else those that some member may make."""
