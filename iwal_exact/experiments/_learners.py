@@ -72,8 +72,8 @@ class Learner:
     ``random_state`` or ``seed`` that is None is set from the run's seed. A stream strategy of
     scikit-activeml with no ``budget`` or budget manager of its own gets the share of the stream
     that `budget` is. That library reads only numbers, while river gets each row as a dict, text
-    included. Neither a strategy nor its model is told an experiment's costs. When the model is
-    scored, it is fitted to the labelled rows alone.
+    included; so does a function whose model is river's. Neither a strategy nor its model is told
+    an experiment's costs. When the model is scored, it is fitted to the labelled rows alone.
 
     Examples
     --------

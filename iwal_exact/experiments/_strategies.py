@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass
 from inspect import signature
+from threading import RLock
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ from ..approximate import CustomOracle, Online
 # The names by which a strategy may ask for the model. All but the first are scikit-activeml's.
 _MODEL = ("model", "clf", "ensemble", "estimator", "discriminator")
 _DATA = ("X", "y", "candidates", "batch_size", "rng")
+_GLOBAL_GENERATOR = RLock()  # the threads of a Dask worker share it
 
 
 def _is_river(model: Any) -> bool:
@@ -100,12 +102,13 @@ def _fresh_copy(given: Any, labels: Labels, rng: np.random.Generator) -> Any:
 @contextmanager
 def _numpy_seeded(rng: np.random.Generator) -> Iterator[None]:
     """Seed NumPy's global generator for a while: strategies that cluster the rows draw from it."""
-    state = np.random.get_state()  # noqa: NPY002
-    np.random.seed(rng.integers(2**31))  # noqa: NPY002
-    try:
-        yield
-    finally:
-        np.random.set_state(state)  # noqa: NPY002
+    with _GLOBAL_GENERATOR:
+        state = np.random.get_state()  # noqa: NPY002
+        np.random.seed(rng.integers(2**31))  # noqa: NPY002
+        try:
+            yield
+        finally:
+            np.random.set_state(state)  # noqa: NPY002
 
 
 def _readable(model: Any, X: Any) -> Any:
