@@ -96,8 +96,9 @@ class Learner:
 
     def __post_init__(self) -> None:
         H = self.H
-        self._check_strategy()
-        usable = self.strategy is not None if H is None else isinstance(H, HypothesisClass)
+        strategy = self.strategy
+        model = self.model
+        usable = strategy if H is None else isinstance(H, HypothesisClass)
         if isinstance(H, type) or not (usable or callable(H) or is_online(H)):
             raise TypeError(
                 "H must be a hypothesis class, such as Stumps(grid, classes), or a function "
@@ -107,28 +108,24 @@ class Learner:
             object.__setattr__(self, "budget", whole_number("budget", self.budget, 0))
         if not isinstance(self.pool, bool):
             raise TypeError(f"pool must be True or False, got {self.pool!r}")
-        if self.pool and self.rule != DEFAULT_RULE:
-            raise ValueError("a pool takes no rule; give the number of labels as budget=...")
-        if checked_guide(self.guide) != "auto" and not self.pool:
-            raise ValueError("only a pool takes a guide: pass pool=True, or rule=Guided(guide=...)")
-
-    def _check_strategy(self) -> None:
-        strategy = self.strategy
-        model = self.model
+        if (self.pool or strategy) and self.rule != DEFAULT_RULE:
+            raise ValueError("a pool or a strategy takes no rule; give its labels as budget=...")
+        if checked_guide(self.guide) != "auto" and (strategy or not self.pool):
+            raise ValueError(
+                "only a pool of ours takes a guide: pass pool=True, or rule=Guided(guide=...), or "
+                "give a strategy its model=..."
+            )
         if strategy is None:
             if (model, self.batch_size, self.warm_up) != (None, 1, 10) or _queries(self.rule):
                 raise ValueError(
                     "give an outside strategy as strategy=...; model, batch_size and warm_up are "
                     "for one"
                 )
-            return
-        if isinstance(strategy, type) or not (callable(strategy) or _queries(strategy)):
+        elif isinstance(strategy, type) or not (callable(strategy) or _queries(strategy)):
             raise TypeError(
                 "strategy must be a strategy of scikit-activeml, such as UncertaintySampling(), a "
                 f"sampler of river.active, or a function; got {strategy!r}"
             )
-        if (self.rule, self.guide) != (DEFAULT_RULE, "auto"):
-            raise ValueError("a strategy chooses the queries itself, so it takes no rule or guide")
         learns = model is None or hasattr(model, "fit") or hasattr(model, "learn_one")
         if isinstance(model, type) or not learns:
             raise TypeError(f"model must be a classifier with fit or learn_one, got {model!r}")

@@ -5,21 +5,22 @@ arguments that it wants, and returns the rows whose labels it asks for. `Strateg
 one loop that calls it. Neither library is imported unless one of its objects is given.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from copy import deepcopy
-from dataclasses import dataclass
 from inspect import signature
 from threading import RLock
 from typing import Any
 
 import numpy as np
 
-from hypothesis_classes._data import Labels, is_missing, take_rows
+from hypothesis_classes._data import Labels, take_rows
 from hypothesis_classes._support import AnyArray, Codes, Fields, FloatArray, IntArray, whole_number
 
 from .._support import seeds
-from ..approximate import CustomOracle, Online
+from ..approximate import Approximate, ForcedRefit, Online
+from ..approximate._base import Columns
+from ..approximate._estimators import features
 
 # The names by which a strategy may ask for the model. All but the first are scikit-activeml's.
 _MODEL = ("model", "clf", "ensemble", "estimator", "discriminator")
@@ -41,7 +42,7 @@ def _call(function: Any, given: Fields) -> Any:
     return function(**{name: given[name] for name in signature(function).parameters & given.keys()})
 
 
-def _for_activeml(X: Any, model: Any, n_classes: int) -> tuple[FloatArray, Any]:
+def _for_activeml(X: Any, model: Any, classes: tuple[Any, ...]) -> tuple[FloatArray, Any]:
     """The rows and the model in the forms that scikit-activeml takes."""
     from skactiveml.classifier import SklearnClassifier
 
@@ -54,7 +55,7 @@ def _for_activeml(X: Any, model: Any, n_classes: int) -> tuple[FloatArray, Any]:
         ) from error
     if model is None or hasattr(model, "missing_label"):
         return X, model
-    return X, SklearnClassifier(model, classes=range(n_classes))
+    return X, SklearnClassifier(model, classes=range(len(classes)))
 
 
 def _activeml_query(strategy: Any, given: Fields) -> Any:
@@ -94,9 +95,7 @@ def _fresh_copy(given: Any, labels: Labels, rng: np.random.Generator) -> Any:
                 case "class_weight", dict():
                     own[name] = {labels.index(label): weight for label, weight in value.items()}
     # Both libraries' `clone` builds the object again from its parameters.
-    if _is_river(copy):
-        return copy.clone()
-    return copy.__sklearn_clone__() if hasattr(copy, "__sklearn_clone__") else copy
+    return copy.clone() if _is_river(copy) else getattr(copy, "__sklearn_clone__", lambda: copy)()
 
 
 @contextmanager
@@ -111,16 +110,6 @@ def _numpy_seeded(rng: np.random.Generator) -> Iterator[None]:
             np.random.set_state(state)  # noqa: NPY002
 
 
-def _readable(model: Any, X: Any) -> Any:
-    """A copy of the rows for a model. River reads dicts, which leave out the missing cells."""
-    import pandas as pd
-
-    if not _is_river(model):
-        return deepcopy(X[:, None] if X.ndim == 1 and X.dtype.kind in "biuf" else X)
-    rows = pd.DataFrame(X).to_dict("records")
-    return np.array([{k: cell for k, cell in row.items() if not is_missing(cell)} for row in rows])
-
-
 def _teach(model: Any, X: Any, y: AnyArray, n_learned: int | None = None) -> None:
     """Fit a model to all these rows. One of river needs only those that it has not learned."""
     if _is_river(model):
@@ -133,18 +122,22 @@ def _teach(model: Any, X: Any, y: AnyArray, n_learned: int | None = None) -> Non
         _teach(model.estimator, X, y)
 
 
-@dataclass
-class _Predictor:
-    """A `model` of label indices, as one of labels."""
+class _OwnModel(ForcedRefit):
+    """A strategy's classifier as a stand-in that is only scored, so it need not take weights."""
 
-    model: Any
-    labels: Labels
+    _own_labels = False
 
-    def predict(self, X: Any) -> AnyArray:
-        return self.labels.decode(self.model.predict(_readable(self.model, X)).astype(int))
+    def __init__(self, estimator: Any, classes: Iterable[Any], warm_up: int) -> None:
+        Approximate.__init__(self, classes)
+        self.estimator = estimator
+        self.warm_up = warm_up
 
-    def __str__(self) -> str:
-        return type(self.model).__name__
+    def _fit(self, columns: Columns, rows: AnyArray, labels: Codes, _weights: Any) -> Any:
+        from sklearn.dummy import DummyClassifier
+
+        model = DummyClassifier() if len(labels) < self.warm_up else deepcopy(self.estimator)
+        _teach(model, features(columns, rows), labels)
+        return model
 
 
 class Strategy:
@@ -159,24 +152,23 @@ class Strategy:
     """
 
     def __init__(self, learner: Any, labels: Labels, seed: int) -> None:
-        self.rng = seeds.generator(seed, seeds.STRATEGY)
-        self.labels = labels
+        self.rng = rng = seeds.generator(seed, seeds.STRATEGY)
         self.batch_size = learner.batch_size
         self.warm_up = learner.warm_up
-        self.chooser = _fresh_copy(learner.strategy, labels, self.rng)
-        self.model = model = _fresh_copy(learner.model, labels, self.rng)
-        if hasattr(self.chooser, "query_one"):
+        chooser, model = (_fresh_copy(x, labels, rng) for x in (learner.strategy, learner.model))
+        if hasattr(chooser, "query_one"):
             if model is not None:
                 raise ValueError("a sampler of river has its own classifier: leave out model")
-            self.model = model = self.chooser
-            self.chooser = _river_query
-        self.H = (
+            model = chooser
+            chooser = _river_query
+        self.parts = chooser, model
+        self.H: Any = (
             Online(model, labels.classes)
             if _is_river(model)
-            else CustomOracle(self._fit, labels.classes)
+            else _OwnModel(model, labels.classes, learner.warm_up)
         )
 
-        query = getattr(self.chooser, "query", self.chooser)
+        query = getattr(chooser, "query", chooser)
         needed = {
             name
             for name, each in signature(query).parameters.items()
@@ -196,34 +188,25 @@ class Strategy:
         if learner.pool and not self.pool:
             raise ValueError("this strategy is for a stream: leave out pool=True")
 
-    def _n_warm_up(self, y: Codes) -> int:
-        """How many of these labels a model needs first: `warm_up`, and two that differ."""
-        return max(self.warm_up, int(np.append(y != y[0], True).argmax()) + 1)
-
-    def _fit(self, X: Any, y: AnyArray, *_weights_and_forbid: Any) -> _Predictor:
-        """The model on a labelled sample."""
-        from sklearn.dummy import DummyClassifier
-
-        y = self.labels.encode(y)
-        model = DummyClassifier() if len(y) < self._n_warm_up(y) else deepcopy(self.model)
-        _teach(model, _readable(model, X), y)
-        return _Predictor(model, self.labels)
-
     def choose(self, X: Any, y: AnyArray, budget: int, on_progress: Any) -> list[int]:
         """The positions of the rows that it asks about, in order."""
-        chooser, model, rng = deepcopy((self.chooser, self.model, self.rng))
-        X = _readable(model, X)
-        y = self.labels.encode(y)
+        (chooser, model), rng = deepcopy((self.parts, self.rng))
+        H = self.H
+        cells = H.encode(X)
+        columns = Columns(None, cells.layout)
+        X = np.array(H._api.rows(columns, cells)) if _is_river(model) else features(columns, cells)
+        y = H.labels.encode(y)
         ask = _call
         if hasattr(chooser, "query"):
             ask = _activeml_query
-            X, model = _for_activeml(X, model, len(self.labels))
+            X, model = _for_activeml(X, model, H.classes)
             # On a stream its budget is a share of the rows, which would default to a tenth.
             if getattr(chooser, "budget", 1) is None and not vars(chooser).get("budget_manager"):
                 chooser.budget = budget / len(y)
 
         # The rows are in random order, so the first ones are a random sample.
-        n_seen = 0 if model is None else min(self._n_warm_up(y), budget)
+        until_two_labels = np.append(y != y[0], True).argmax() + 1
+        n_seen = 0 if model is None else min(max(self.warm_up, until_two_labels), budget)
         chosen = list(range(n_seen))
         n_learned = None
         given = {"rng": rng, **dict.fromkeys(_MODEL, model)}

@@ -1,6 +1,6 @@
 """One learner on one seed of one setting, with its two passive baselines."""
 
-from bisect import bisect, bisect_left
+from bisect import bisect
 from collections.abc import Callable, Iterable
 from copy import deepcopy
 from dataclasses import dataclass
@@ -93,15 +93,11 @@ class Trial:
             for rows, point in zip(points, curve, strict=True)
         ]
 
-    @property
-    def _budget(self) -> int:
-        n_rows = self.points[-1]
-        return n_rows if self.learner.budget is None else min(self.learner.budget, n_rows)
-
-    @property
     def _pool_counts(self) -> list[int]:
-        """At each point, a pool has spent that share of its budget."""
-        return [self._budget * point // self.points[-1] for point in self.points]
+        """At each point, a pool has spent that share of its budget. The last is all of it."""
+        n_rows = self.points[-1]
+        budget = n_rows if self.learner.budget is None else min(self.learner.budget, n_rows)
+        return [budget * point // n_rows for point in self.points]
 
     def _fits(self, pieces: Iterable[Any], counts: list[int], score: Scorer) -> dict[int, Any]:
         """The score of H's minimiser on so many labels, by their number.
@@ -131,8 +127,8 @@ class Trial:
             costs=self.costs,
             progress=False,
         )
-        budget = self._budget
-        counts = self._pool_counts
+        counts = self._pool_counts()
+        budget = counts[-1]
         curve: Curves = []
 
         def measure_up_to(n_labels: int) -> None:
@@ -168,14 +164,15 @@ class Trial:
     def _outside(self, source: SeededSetting, score: Scorer, on_progress: OnProgress) -> Curves:
         """The strategy makes all its queries first, so that measuring changes none of them."""
         X, y = source.whole()
-        chosen = self.rule.choose(X, y, self._budget, on_progress)
+        due = self._pool_counts()
+        chosen = self.rule.choose(X, y, due[-1], on_progress)
         if self.rule.pool:
-            seen = [len(y)] * len(self.points)
-            n_labels = [min(count, len(chosen)) for count in self._pool_counts]
+            seen = [len(y)] * len(due)
+            n_labels = np.minimum(due, len(chosen)).tolist()
         else:
-            end = max(chosen, default=-1) + 1 if len(chosen) == self._budget else len(y)
-            seen = [min(point, end) for point in self.points]
-            n_labels = [bisect_left(chosen, point) for point in self.points]
+            end = max(chosen, default=-1) + 1 if len(chosen) == due[-1] else len(y)
+            seen = np.minimum(self.points, end).tolist()
+            n_labels = np.searchsorted(chosen, self.points).tolist()
         counts = sorted({0, *n_labels})
         pieces = ((take_rows(X, chosen[a:b]), y[chosen[a:b]], b) for a, b in pairwise(counts))
         scores = self._fits(pieces, counts, score)

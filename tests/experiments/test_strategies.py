@@ -231,7 +231,7 @@ SAMPLER = active.EntropySampler(linear_model.LogisticRegression())
         ({"model": GaussianNB()}, "as strategy="),
         ({"strategy": pool.UncertaintySampling}, "strategy must be"),
         ({"strategy": "margin"}, "strategy must be"),
-        ({"strategy": MARGIN, "rule": IWAL(2)}, "no rule or guide"),
+        ({"strategy": MARGIN, "rule": IWAL(2)}, "takes no rule"),
         ({"strategy": MARGIN}, "as model="),
         ({"strategy": MARGIN, "model": GaussianNB}, "model must be"),
         ({"strategy": MARGIN, "model": LogisticRegression(C=-1)}, "'C' parameter"),
