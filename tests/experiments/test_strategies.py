@@ -101,6 +101,7 @@ def test_a_function_sees_only_the_labels_that_it_asked_for():
 
     def last_rows(X, y, batch_size):
         calls.append((y.copy(), batch_size))
+        assert X.index.tolist() == list(range(90))  # the table's own index gives its labels away
         rows = np.flatnonzero(np.isnan(y))[::-1][:3]  # more than the budget allows
         y[:] = 0
         X.iloc[:] = 0
@@ -115,13 +116,13 @@ def test_a_function_sees_only_the_labels_that_it_asked_for():
     assert results.hypothesis[1] == str(stumps(X, NAMES).minimize(X[-7:], y[-7:]).hypothesis)
 
     def first_of_each_batch(X, y, candidates):
-        calls.append((X.index.tolist(), y.tolist(), candidates.index.tolist()))
+        calls.append((X.values.tolist(), y.tolist(), candidates.values.tolist()))
         return [0]
 
     calls.clear()
     run(Learner(stumps, strategy=first_of_each_batch, batch_size=40))
     assert calls == [
-        (X.index[:k:40].tolist(), truth[:k:40].tolist(), X.index[k : k + 40].tolist())
+        (X.values[:k:40].tolist(), truth[:k:40].tolist(), X.values[k : k + 40].tolist())
         for k in (0, 40, 80)
     ]
 
