@@ -27,7 +27,7 @@ __all__ = [
     "tsybakov_order",
 ]
 
-# Classes whose oracles are fast however many members they have.
+# Classes whose oracles are fast however many hypotheses they have.
 _ALWAYS_QUICK = (Candidates, Enumerated, Intervals, Stumps)
 
 
@@ -36,9 +36,9 @@ def disagreement_coefficient(
 ) -> float:
     """θ around `h`, exactly, for the uniform distribution on the rows of `X`.
 
-    θ is the greatest ``Pr(x in DIS(r)) / r``, where DIS(r) holds each x on which some member of
-    `H` within distance r of `h` differs from `h`. A row enters DIS at the least loss, on `X`
-    labelled by `h`, of a member that differs from `h` there. So the work is one constrained
+    θ is the greatest ``Pr(x in DIS(r)) / r``, where DIS(r) holds each x on which some hypothesis
+    within distance r of `h` differs from `h`. A row enters DIS at the least loss, on `X` labelled
+    by `h`, of a hypothesis that differs from `h` there. So the work is one constrained
     minimisation per distinct row, and no matrix of hypotheses × rows is built.
 
     Parameters
@@ -48,18 +48,18 @@ def disagreement_coefficient(
     X : array of shape (rows, columns), DataFrame, or list of rows
     h : Hypothesis, or any object with ``predict(X)``
     max_size : int or None, default 10**7
-        Refuse a class with more members, since its minimisations may take very long. It does not
-        apply to `Stumps`, `Intervals`, `Enumerated` and `Candidates`.
+        Refuse a class with more hypotheses, since its minimisations may take very long. It does
+        not apply to `Stumps`, `Intervals`, `Enumerated` and `Candidates`.
 
     Returns
     -------
     float
-        0 if no member differs from `h` on any row.
+        0 if no hypothesis differs from `h` on any row.
 
     Raises
     ------
     ClassTooLargeError
-        If the class has more than `max_size` members.
+        If the class has more than `max_size` hypotheses.
 
     Examples
     --------
@@ -75,8 +75,8 @@ def disagreement_coefficient(
     limit = inf if max_size is None else whole_number("max_size", max_size, 1)
     if not isinstance(H, _ALWAYS_QUICK) and H.size > limit:
         raise ClassTooLargeError(
-            f"H is too large to enumerate, with about 10**{log10(H.size):.0f} members against "
-            f"max_size={max_size:,}: use fewer bins or simpler rules, or pass max_size=None to "
+            f"H is too large to enumerate, with about 10**{log10(H.size):.0f} hypotheses against "
+            f"max_size={max_size:,}: use fewer bins or a simpler class, or pass max_size=None to "
             "wait for one exact solve per distinct row"
         )
     # An iterator of rows is spent by now.
@@ -91,7 +91,7 @@ def disagreement_coefficient(
     oracle = H.oracle()
     oracle.add_many(rows, labels, counts)
     nearest, distance = oracle.best()
-    # A row's radius is the distance from h, in rows, of the nearest member that differs there.
+    # A row's radius is the distance from h, in rows, of the nearest hypothesis that differs there.
     radii = np.full(len(rows), distance)
     agrees = nearest.predict_encoded(rows) == labels
     radii[agrees] += oracle.gaps(rows[agrees])
@@ -148,7 +148,7 @@ class LabelBound(NamedTuple):
 
 
 def label_bound(n: int, c0: float, theta: float, best_error: float) -> LabelBound:
-    """The terms of the bound on the labels asked for in `n` rows, for two classes.
+    """The terms of the bound on the labels queried in `n` rows, for two classes.
 
     Parameters
     ----------

@@ -1,5 +1,6 @@
 """One column of a problem: its cuts, and how the label's margin fades towards them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any
@@ -11,22 +12,20 @@ from hypothesis_classes._support import FloatArray
 
 @dataclass(frozen=True)
 class Axis:
-    """The margin is ``(distance to the nearest cut / greatest such distance) ** power``."""
+    """The margin is ``(distance to the nearest cut / greatest such distance) ** power``.
 
-    cuts: tuple[float, ...]
+    `power` is 0 if the margin does not fade, as in a column without cuts.
+    """
+
+    cuts: Sequence[float]
     power: float
-
-    @property
-    def fades(self) -> bool:
-        """Whether the margin is anywhere below 1."""
-        return bool(self.cuts and self.power)
 
     def _distance(self, x: FloatArray) -> Any:
         return reduce(np.minimum, (abs(x - cut) for cut in self.cuts))
 
     def margin(self, x: FloatArray) -> Any:
         """The margin at each value, or just 1 if it does not fade."""
-        if not self.fades:
+        if not self.power:
             return 1
         return (self._distance(x) / self._distance(self.edges()).max()) ** self.power
 
@@ -37,7 +36,7 @@ class Axis:
 
     def masses(self, edges: FloatArray) -> FloatArray:
         """The integral of the margin between each two of its `edges`."""
-        if not self.fades:
+        if not self.power:
             return np.diff(edges)
         antiderivative: FloatArray = self._distance(edges) * self.margin(edges) / (self.power + 1)
         return abs(np.diff(antiderivative))

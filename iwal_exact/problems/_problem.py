@@ -1,4 +1,4 @@
-"""A distribution of labelled rows, with the true error of any rule on a grid."""
+"""A distribution of labelled rows, with the true error of any hypothesis on a grid."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass
@@ -22,7 +22,6 @@ from hypothesis_classes._support import (
 from .._support import seeds
 from ._axis import Axis
 
-_BLOCK_ROWS = 2**15
 _MOST_CELLS = 2**24
 
 
@@ -39,14 +38,14 @@ def _checked_labels(labels: Any) -> Any:
     """Nested lists of labels as nested tuples, which cannot change."""
     if isinstance(labels, list):
         return tuple(map(_checked_labels, labels))
-    return whole_number("each of labels", labels, 0, 2**16)
+    return None if labels is None else whole_number("each of labels", labels, 0, 2**16)
 
 
 class _Cells(NamedTuple):
-    """Boxes on which a rule and the true label are both constant.
+    """Boxes on which a hypothesis and the true label are both constant.
 
     `points` has one row from each. `margins` is the probability that a row falls in the cell and
-    is given its label by the true rule, not by chance, which is what a wrong prediction there adds
+    is given the true label by design, not by chance, which is what a wrong prediction there adds
     to the error. `volumes` is the probability that it falls there at all.
     """
 
@@ -69,15 +68,17 @@ class Problem:
     """Rows uniform on the unit cube, whose true label is constant on boxes.
 
     A label is the true one with a probability called the margin, and is otherwise drawn evenly
-    from all the classes.
+    from all the possible labels. `best`, and `error` for a model with a grid, work cell by cell,
+    and raise `ClassTooLargeError` beyond 2**24 cells.
 
     Parameters
     ----------
     cuts : sequence of sequences of float
         For each column, increasing values strictly between 0 and 1. A cut belongs to the box
         below it.
-    labels : array of int, of shape (cuts of column 0 + 1, cuts of column 1 + 1, ...)
-        The true label of each box. The classes are 0 up to the greatest of them.
+    labels : array of int or None, of shape (cuts of column 0 + 1, cuts of column 1 + 1, ...)
+        The true label of each box, or None for a box of pure noise, where the margin is 0. The
+        possible labels are 0 up to the greatest of them.
     noise : float, default 0
         The probability of a wrong label; with `alpha`, that farthest from the cuts.
     alpha : float, default 1
@@ -123,19 +124,24 @@ class Problem:
     @property
     def classes(self) -> tuple[int, ...]:
         """The labels that rows can have."""
-        return tuple(range(max(int(np.max(self.labels)), 1) + 1))
+        return tuple(range(int(np.nanmax(self._box_labels, initial=1)) + 1))
 
     @property
     def bayes_error(self) -> float:
-        """The error of the true rule, which no rule beats."""
-        if self.alpha == 1:
-            return self.noise
-        fading = prod(axis.masses(axis.edges()).sum() for axis in self._axes)
-        return float((1 - self._top_margin * fading) * (1 - 1 / len(self.classes)))
+        """The error of the Bayes classifier, which predicts the true label. No model errs less."""
+        cells = self._cells([()] * len(self.cuts))
+        # Fading and pure noise take this much from the top margin, and leave it to chance.
+        lost = float((self._top_margin * cells.volumes - cells.margins).sum())
+        return self.noise + lost * (1 - 1 / len(self.classes))
+
+    @property
+    def _box_labels(self) -> FloatArray:
+        """`labels` in a flat array, with NaN for pure noise."""
+        return np.array(self.labels, float).ravel()
 
     @property
     def _axes(self) -> list[Axis]:
-        return [Axis(tuple(column), 1 / self.alpha - 1) for column in self.cuts]
+        return [Axis(cuts, 1 / self.alpha - 1 if cuts else 0) for cuts in self.cuts]
 
     @property
     def _top_margin(self) -> float:
@@ -160,20 +166,23 @@ class Problem:
         column = OrderedColumn(np.arange(1, bins) / bins)
         return Grid._from_columns([column] * width, tuple(names))
 
-    def _truth(self, X: FloatArray) -> IntArray:
+    def _truth(self, X: FloatArray) -> tuple[IntArray, FloatArray]:
+        """Each row's true label, and its margin before fading. In pure noise both are 0."""
         box = np.zeros(len(X), np.int64)
         for cuts, column in zip(self.cuts, X.T, strict=True):
             box *= len(cuts) + 1
             for cut in cuts:  # for a few cuts, far quicker than a binary search
                 box += column > cut
-        return np.ravel(self.labels).take(box)
+        labels = self._box_labels
+        margins = self._top_margin * np.isfinite(labels)
+        return np.nan_to_num(labels).astype(np.int64)[box], margins[box]
 
     def _draw(self, generator: np.random.Generator, rows: int) -> tuple[FloatArray, IntArray]:
         # One row of draws per row of data, so that the size of a block changes nothing.
         draws = generator.random((rows, len(self.cuts) + 1))
         X = np.ascontiguousarray(draws[:, :-1])
-        y = self._truth(X)
-        margin = self._top_margin * prod(map(Axis.margin, self._axes, X.T))
+        y, margin = self._truth(X)
+        margin *= prod(map(Axis.margin, self._axes, X.T))
         # The last draw moves the label on by 1, 2, ... classes, each with this probability.
         n_classes = len(self.classes)
         per_wrong_label = (1 - margin) / n_classes
@@ -198,16 +207,13 @@ class Problem:
         y : ndarray of int, of shape (rows,)
         """
         rows = whole_number("rows", rows, 0)
-        require_memory(8 * rows * (len(self.cuts) + 1), f"{rows:,} rows", "stream them in blocks")
-        X = np.empty((rows, len(self.cuts)))
-        y = np.empty(rows, np.int64)
-        for index, block in enumerate(self.blocks(rows, seed)):
-            part = slice(index * _BLOCK_ROWS, (index + 1) * _BLOCK_ROWS)
-            X[part], y[part] = block
-        return X, y
+        require_memory(16 * rows * (len(self.cuts) + 1), f"{rows:,} rows", "stream them in blocks")
+        # In blocks, the draws and margins take next to no memory. No rows would give no block.
+        X, y = map(np.concatenate, zip(*self.blocks(rows or 1, seed), strict=True))
+        return X[:rows], y[:rows]
 
     def blocks(
-        self, rows: int, seed: int = 0, *, block_rows: int = _BLOCK_ROWS
+        self, rows: int, seed: int = 0, *, block_rows: int = 2**15
     ) -> Iterator[tuple[FloatArray, IntArray]]:
         """The same rows as `sample`, a block at a time and in constant memory.
 
@@ -243,13 +249,14 @@ class Problem:
         # A cell's upper corner lies inside it, because tests are ``x <= t``.
         corners = np.meshgrid(*(each[1:] for each in edges), indexing="ij", copy=False)
         points = np.stack(corners, axis=-1).reshape(n_cells, -1)
-        margins = self._top_margin * _products(map(Axis.masses, self._axes, edges))
-        return _Cells(points, self._truth(points), margins, _products(map(np.diff, edges)))
+        truth, margins = self._truth(points)
+        margins *= _products(map(Axis.masses, self._axes, edges))
+        return _Cells(points, truth, margins, _products(map(np.diff, edges)))
 
     def _true_cost(
         self, hypothesis: Any, grid: Grid | None, costs: CostMapping | None
     ) -> tuple[float, float]:
-        """A rule's expected cost on a row, and its excess over the least of any rule."""
+        """The expected cost on a row, and its excess over the least that any model reaches."""
         cells = self._cells(_thresholds_of(hypothesis, grid))
         prices = Costs(Labels(self.classes), costs)
         predicted = prices.labels.encode(hypothesis.predict(cells.points), "the predictions")
@@ -265,16 +272,16 @@ class Problem:
     def excess_error(
         self, hypothesis: Any, grid: Grid | None = None, *, costs: CostMapping | None = None
     ) -> float:
-        """A rule's true error less `bayes_error`, in closed form.
+        """A hypothesis's true error less `bayes_error`, in closed form.
 
         Parameters
         ----------
-        hypothesis : a member of a class on a grid, or with `grid` any object with ``predict(X)``
+        hypothesis : a hypothesis on a grid, or with `grid` any model with ``predict(X)``
         grid : Grid, optional
-            A grid on whose cells the rule is constant.
+            A grid on whose cells the model is constant.
         costs : mapping, optional
             As in `minimize`. The result is then the expected cost of a row less the least that
-            any rule reaches; NaN if `alpha` is below 1.
+            any model reaches; NaN if `alpha` is below 1.
 
         Returns
         -------
@@ -285,7 +292,7 @@ class Problem:
     def error(
         self, hypothesis: Any, grid: Grid | None = None, *, costs: CostMapping | None = None
     ) -> float:
-        """The probability that a rule gets a fresh row wrong, in closed form.
+        """The probability that a hypothesis gets a new row wrong, in closed form.
 
         Parameters
         ----------
@@ -301,7 +308,7 @@ class Problem:
         return self._true_cost(hypothesis, grid, costs)[0]
 
     def best(self, H: GridClass, *, costs: CostMapping | None = None) -> Hypothesis:
-        """h*, the member of a class with the least true error.
+        """h*, the hypothesis in a class with the least true error.
 
         It is the exact minimiser over the grid's cells, each weighted by its closed-form cost.
 
@@ -309,7 +316,7 @@ class Problem:
         ----------
         H : an exact class on a grid
         costs : mapping, optional
-            As in `minimize`, for the member with the least expected cost.
+            As in `minimize`, for the hypothesis with the least expected cost.
 
         Returns
         -------
@@ -336,7 +343,7 @@ def _products(factors: Iterable[FloatArray]) -> FloatArray:
 
 
 def _thresholds_of(hypothesis: Any, grid: Grid | None) -> Sequence[Any]:
-    """Thresholds between which a rule is constant."""
+    """Thresholds between which a hypothesis is constant."""
     if not isinstance(grid, Grid | None):
         raise TypeError(f"grid must be a Grid, got {type(grid).__name__}")
     if isinstance(hypothesis, GridHypothesis):
@@ -344,6 +351,6 @@ def _thresholds_of(hypothesis: Any, grid: Grid | None) -> Sequence[Any]:
     if grid is not None and hasattr(hypothesis, "predict"):
         return grid.thresholds
     raise TypeError(
-        "hypothesis must be a member of a class on a grid, or have predict(X) and come "
+        "hypothesis must come from a class on a grid, or have predict(X) and come "
         f"with a grid on whose cells it is constant; got {type(hypothesis).__name__}"
     )

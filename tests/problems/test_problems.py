@@ -14,13 +14,14 @@ from hypothesis_classes import (
     Stumps,
     Trees,
 )
-from iwal_exact.problems import Problem, interval, stripes, threshold, tree
+from iwal_exact.problems import Problem, band, interval, stripes, threshold, tree
 
 NOISES = [{}, {"noise": 0.2}, {"alpha": 0.5}, {"noise": 0.1, "alpha": 0.7}]
 SHAPES = [
     (lambda **noise: threshold(0.3, **noise), Stumps),
     (interval, Intervals),
     (stripes, Stumps),
+    (lambda **noise: Problem([[0.3, 0.6]], [2, None, 1], **noise), Stumps),
     (tree, Trees),
     (lambda **noise: tree(3, **noise), Stumps),
     (lambda **noise: tree(4, **noise), Intervals),
@@ -68,6 +69,31 @@ def test_moving_the_cut_costs_the_tsybakov_power(alpha):
         assert problem.excess_error(moved) == pytest.approx(expected, rel=1e-9, abs=0)
 
 
+@pytest.mark.parametrize(("low", "high"), [(0.45, 0.55), (0.1, 0.5)])
+def test_in_a_band_labels_are_coin_flips_and_every_threshold_is_best(low, high):
+    problem = band(low, high)
+    X, y = problem.sample(50_000)
+    x = X[:, 0]
+    assert (y[x <= low].max(), y[x > high].min()) == (0, 1)
+    assert y[(low < x) & (x <= high)].mean() == pytest.approx(0.5, abs=0.025)
+    assert problem.bayes_error == pytest.approx((high - low) / 2)
+    for cut, excess in (low, 0), ((low + high) / 2, 0), (high, 0), (high + 0.2, 0.2):
+        stump = list(Stumps(Grid([[cut]]), [0, 1]))[2]
+        assert problem.excess_error(stump) == pytest.approx(excess)
+        priced = problem.error(stump, costs={(0, 1): 2, (1, 0): 2})
+        assert priced == pytest.approx(2 * (problem.bayes_error + excess))
+
+
+def test_a_problem_may_be_all_noise():
+    problem = Problem([[]], [None], alpha=0.5)
+    assert problem.error(problem.best(Stumps(problem.grid(4), problem.classes))) == 0.5
+
+
+@pytest.mark.parametrize("noise", [0, 1e-20, 0.1, 1 / 3])
+def test_even_noise_is_the_bayes_error_to_the_last_bit(noise):
+    assert Problem([[0.3, 0.6], [0.7]], [[0, 1]] * 3, noise=noise).bayes_error == noise
+
+
 def test_any_model_that_is_constant_on_a_grid_has_a_true_error():
     model = SimpleNamespace(predict=lambda X: (X[:, 0] > 0.5).astype(int))
     problem = threshold(noise=0.1)
@@ -93,6 +119,7 @@ def test_blocks_of_any_size_are_one_stream_apart_from_the_coins():
     assert np.array_equal(np.concatenate(labels), y[:1000])
     assert not np.isin(X, np.random.default_rng(5).random(1000)).any()
     assert not np.isin(X, problem.sample(1000, seed=6)[0]).any()
+    assert [part.shape for part in problem.sample(0)] == [(0, 2), (0,)]
     assert len(list(itertools.islice(problem.blocks(10**15), 2))) == 2
 
 
@@ -103,6 +130,7 @@ def test_blocks_of_any_size_are_one_stream_apart_from_the_coins():
         (lambda: threshold(alpha=0), "alpha"),
         (lambda: threshold(1), "between 0 and 1"),
         (lambda: interval(0.6, 0.4), "increasing"),
+        (lambda: band(0.6, 0.4), "increasing"),
         (lambda: tree(5), "n_classes"),
         (lambda: Problem([[0.5]], [0, 1, 0]), "shape"),
         (lambda: Problem([[0.5]], [0, -1]), "labels"),
