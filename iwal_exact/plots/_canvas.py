@@ -3,7 +3,7 @@
 from math import ceil
 from typing import TYPE_CHECKING, Any
 
-from hypothesis_classes._support import require
+from hypothesis_classes._support import Fields, require
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -11,6 +11,9 @@ if TYPE_CHECKING:
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 _COLORS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#7F3C8D", "#8C6D31")
+# Markers and dashes tell the curves apart in grey too. Plain dots are kept for baselines.
+_MARKERS = "os^DvP<X"
+_DASHES = ((), (5, 2), (6, 1.5, 1, 1.5), (2.5, 1.5), (10, 2), (4, 1.5, 1, 1.5, 1, 1.5))
 _PANELS_PER_ROW = 3
 GREY = "0.35"
 INEXACT = " (inexact)"
@@ -21,6 +24,17 @@ Legend = dict[str, Any]
 def color(index: int) -> str:
     """The colour of a learner."""
     return _COLORS[index % len(_COLORS)]
+
+
+def line_style(index: int) -> Fields:
+    """How to draw a learner's curve. Its markers are hollow, so that none hides another."""
+    return {
+        "color": color(index),
+        "dashes": _DASHES[index % len(_DASHES)],
+        "marker": _MARKERS[index % len(_MARKERS)],
+        "markersize": 4.5,
+        "fillstyle": "none",
+    }
 
 
 def literal(text: object) -> str:
@@ -41,7 +55,7 @@ def panels(count: int, ax: "Axes | None") -> tuple["Figure", list["Axes"]]:
         return ax.figure.figure, [ax]
     n_columns = 2 if count == 4 else min(count, _PANELS_PER_ROW)
     n_rows = ceil(count / n_columns)
-    size = (6.4, 4.6) if count == 1 else (4.2 * n_columns, 3.2 * n_rows + 0.8)
+    size = (6.4, 4.2) if count == 1 else (4.2 * n_columns, 3.2 * n_rows + 0.8)
     figure = _figure.Figure(size, dpi=150, layout="constrained")
     for index in range(count):
         panel = figure.add_subplot(n_rows, n_columns, index + 1)
@@ -55,7 +69,11 @@ def add_legend(figure: "Figure", ax: "Axes | None", entries: Legend) -> None:
     labels = list(map(literal, entries))
     place: dict[str, Any] = {}
     if ax is None:
-        inches_per_entry = 0.75 + 0.065 * max(map(len, "\n".join(labels).split("\n")))
+        inches_per_entry = 0.9 + 0.065 * max(map(len, "\n".join(labels).split("\n")))
         n_columns = max(int(figure.get_figwidth() / inches_per_entry), 1)
+        # The figure grows with the legend, which would otherwise squeeze the panels.
+        figure.set_figheight(figure.get_figheight() + 0.2 * (len(labels) // n_columns))
         place = {"loc": "outside lower center", "ncols": n_columns}
-    (ax or figure).legend(entries.values(), labels, frameon=False, fontsize="small", **place)
+    (ax or figure).legend(
+        entries.values(), labels, frameon=False, fontsize="small", handlelength=3.5, **place
+    )

@@ -9,7 +9,7 @@ from hypothesis_classes._support import Fields, one_of, real_number
 
 from ..experiments._summary import check_results
 from ..experiments._trial import ACTIVE, ALL_LABELS, SAME_LABELS
-from ._canvas import GREY, INEXACT, Legend, add_legend, color, literal, panels
+from ._canvas import GREY, INEXACT, Legend, add_legend, line_style, literal, panels
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -17,43 +17,47 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def _setting_panels(results: "pd.DataFrame", ax: "Axes | None") -> tuple["Figure", list[Any]]:
+_DOTTED: Fields = {"linestyle": ":", "linewidth": 1, "marker": ".", "markersize": 3}
+
+
+def _setting_panels(results: "pd.DataFrame", ax: "Axes | None") -> tuple["Figure", Iterator[Any]]:
     """A figure, and for each setting ``((name, rows), panel)``.
 
-    The rows gain the number of their learner, which keeps its colour in every panel.
+    The rows gain the number of their learner, which keeps its style in every panel.
     """
     numbered = results.assign(number=results["learner"].factorize()[0])
     settings = numbered.groupby("setting", sort=False)
     figure, axes = panels(len(settings), ax)
-    parts = list(zip(settings, axes, strict=True))
-    for (name, _), panel in parts:
+    for name, panel in zip(results["setting"].unique(), axes, strict=True):
         if name != "setting":  # the name of a setting that was given none
             panel.set_title(literal(name), fontsize="medium")
-    return figure, parts
+    return figure, zip(settings, axes, strict=True)
 
 
 def _learners(setting: Any) -> Iterator[tuple[str, Any, Fields]]:
     """Each learner's name as shown, its rows, and its style."""
-    for (number, learner), rows in setting.groupby(["number", "learner"]):
-        exact = rows["exact"].all()
-        marker, size = ("o", 2.5) if exact else ("x", 5)
-        style = {"color": color(number), "marker": marker, "markersize": size, "zorder": 3}
-        yield f"{learner}{'' if exact else INEXACT}", rows, style
+    for (number, name), rows in setting.groupby(["number", "learner"]):
+        yield f"{name}{'' if rows.exact.all() else INEXACT}", rows, line_style(number)
 
 
 def _means(rows: Any, sampling: str, y: str, x: str = "labels") -> Any:
-    """At each point of the stream, the means over seeds and the standard error of `y`."""
+    """At each point of the stream, the means over seeds and the standard error of `y`.
+
+    Points before the first label are left out, unless there are no others: a log axis would
+    stretch over nothing.
+    """
     groups = rows[rows["sampling"] == sampling].groupby("rows")
-    return groups.agg(x=(x, "mean"), y=(y, "mean"), se=(y, "sem")).fillna(0)
+    means = groups.agg(x=(x, "mean"), y=(y, "mean"), se=(y, "sem")).fillna(0)
+    return means[means.x >= min(means.x.max(), 1)]
 
 
-def _banded(ax: "Axes", means: Any, alpha: float, *form: str, **style: Any) -> Any:
+def _banded(ax: "Axes", means: Any, **style: Any) -> Any:
     """Draw a line with a band of one standard error, and return the line."""
-    (line,) = ax.plot(means.x, means.y, *form, **style)
+    (line,) = ax.plot(means.x, means.y, **style)
     # A band that reaches 0 would stretch a log axis without end, so only lines set the limits.
     limits = ax.dataLim.frozen()
-    low, high = (means.y - means.se).clip(0), means.y + means.se
-    ax.fill_between(means.x, low, high, color=style["color"], alpha=alpha, linewidth=0)
+    low = (means.y - means.se).clip(0)
+    ax.fill_between(means.x, low, means.y + means.se, facecolor=style["color"], alpha=0.12)
     if ax.get_yscale() != "linear":
         ax.dataLim.set(limits)
     return line
@@ -68,54 +72,31 @@ def _log_scale(ax: "Axes", means: Any) -> None:
         ax.set_yscale("symlog", linthresh=10 ** np.floor(np.log10(positive.min())), linscale=0.5)
 
 
-def _labelled(means: Any) -> Any:
-    """The points with at least a label; before them a log axis would stretch over nothing."""
-    labelled = means[means.x >= 1]
-    return labelled if len(labelled) else means
-
-
 def _draw_baselines(ax: "Axes", setting: Any, column: str) -> Legend:
-    """Draw a setting's passive curves, and give their entries in the legend."""
-    learners = list(_learners(setting))
-    on_all_labels = [_means(rows, ALL_LABELS, column) for _, rows, _ in learners]
-    alone = len(learners) == 1
+    """Draw a setting's curves of random labelling, and give their entries in the legend.
+
+    An entry stands for all the learners, so it is an empty line in grey.
+    """
     entries = {}
-    for index, (_, rows, style) in enumerate(learners):
-        same = _means(rows, SAME_LABELS, column)
-        full = on_all_labels[index]
-        if len(same):
-            # Both baselines lie on one curve, so with several learners only this one's end shows.
-            whole = alone or len(full) < 2
-            line = _banded(
-                ax,
-                _labelled(same) if whole else same.tail(1),
-                0.08,
-                "o--" if whole else "o",
-                color=style["color"],
-                markerfacecolor="white",
-                markersize=3 if whole else 6,
-                linewidth=1,
-                zorder=4,
-            )
-            entries["passive, same labels"] = line if alone else _in_grey(line)
-        # Learners of one class share this curve, which is then drawn once.
-        alike = list(map(full.equals, on_all_labels))
-        if len(full) and not any(alike[:index]):
-            shared = all(alike)
-            shade = GREY if shared else style["color"]
-            form = "s:" if len(full) == 1 else ":"
-            line = _banded(ax, full, 0.08 * shared, form, color=shade, markersize=3)
-            inexact = shared and not rows["exact"].all()
-            entries["passive, all labels" + INEXACT * inexact] = _in_grey(line)
+    curves = {}
+    for _, rows, style in _learners(setting):
+        as_many = _means(rows, SAME_LABELS, column)
+        curve = _means(rows, ALL_LABELS, column)
+        if len(curve):
+            # Learners of one class share this curve, which is then drawn once.
+            curves[curve.to_csv()] = curve, style["color"]
+            # The other baseline lies along it too, so only its end is marked.
+            as_many = as_many.tail(1)
+        if len(as_many):
+            ax.plot(as_many.x, as_many.y, "*", color=style["color"])
+            (entries["random labelling, as many labels"],) = ax.plot([], "*", color=GREY)
+    for curve, shade in curves.values():
+        if len(curves) == 1:
+            _banded(ax, curve, color=GREY, **_DOTTED)
+        else:  # more bands would bury the learners
+            ax.plot(curve.x, curve.y, color=shade, **_DOTTED)
+        (entries["random labelling"],) = ax.plot([], color=GREY, **_DOTTED)
     return entries
-
-
-def _in_grey(line: Any) -> Any:
-    """A grey copy of a line, as one legend entry for all the learners."""
-    key = type(line)([], [])
-    key.update_from(line)
-    key.set_color(GREY)
-    return key
 
 
 def _measured(rows: Any, column: str) -> str:
@@ -133,12 +114,14 @@ def error_curves(
     log: bool | None = None,
     ax: "Axes | None" = None,
 ) -> "Figure":
-    """Draw error against labels, one panel per setting, beside both passive baselines.
+    """Draw error against labels, one panel per setting, beside random labelling.
 
-    Lines are means over seeds, and bands are one standard error to each side. A dotted line is a
-    class on random labels, drawn once for all the learners that share it; a hollow mark is that
-    class on as many labels as a learner used. A learner with an approximate oracle is drawn with
-    crosses and named "(inexact)".
+    Lines are means over seeds, and bands are one standard error to each side. Each learner has its
+    own colour, marker and dashes, and one with an approximate oracle is named "(inexact)".
+
+    A dotted line is a class trained on random labels, up to every row: grey if all the learners
+    share it, and otherwise in a learner's colour. A star is that class on as many random labels as
+    the learner used in all. To leave both out, pass ``results[results.sampling == "active"]``.
 
     Parameters
     ----------
@@ -167,11 +150,9 @@ def error_curves(
         panel.set_xscale("log" if setting["labels"].any() else "linear")
         if column == "excess_error" if log is None else log:
             _log_scale(panel, setting.groupby(["learner", "sampling", "rows"])[column].mean())
-        for name, rows, style in _learners(setting):
-            active = _labelled(_means(rows, ACTIVE, column))
-            if len(active):
-                learners[name] = _banded(panel, active, 0.15, linewidth=2, **style)
         baselines |= _draw_baselines(panel, setting, column)
+        for name, rows, style in _learners(setting[setting["sampling"] == ACTIVE]):
+            learners[name] = _banded(panel, _means(rows, ACTIVE, column), **style)
         if panel.get_yscale() == "symlog":
             panel.set_ylim(bottom=0)
         panel.set(xlabel="Labels", ylabel=_measured(setting, column))
@@ -192,9 +173,9 @@ def label_growth(
     results : DataFrame
         From `run_experiment`, or some of its rows.
     slope : float, a mapping from a setting's name to one, or None; default 0.5
-        The exponent of a guide line through the end of each learner's curve. Up to
-        logarithms the theory gives 1/2 without noise, and 1 − α/2 under Tsybakov noise. The line's
-        height means nothing, since the theory has no constant. A pool gets no such line.
+        The exponent of a straight line drawn below the curves. Up to logarithms the theory gives
+        1/2 without noise, and 1 − α/2 under Tsybakov noise. The line's height means nothing, since
+        the theory has no constant. Pools alone get no such line.
     ax : Axes, optional
         Where to draw a single setting.
 
@@ -210,22 +191,20 @@ def label_growth(
     entries = {}
     for (setting_name, setting), panel in settings:
         panel.set(xscale="log", yscale="log", xlabel="Rows", ylabel="Labels")
-        stream_ends = []
         for name, rows, style in _learners(setting):
-            curve = _means(rows, ACTIVE, "labels", "rows")
-            entries[name] = _banded(panel, curve, 0.2, **style)
-            # Only a pool has seen rows beyond the point.
-            if not (rows.get("rows_seen", 0) > rows["rows"]).any():
-                stream_ends.append(curve.iloc[-1])
+            entries[name] = _banded(panel, _means(rows, ACTIVE, "labels", "rows"), **style)
         ends = setting["rows"].min(), setting["rows"].max()
-        (entries["passive, all labels"],) = panel.plot(ends, ends, ":", color=GREY)
+        (entries["every row labelled"],) = panel.plot(ends, ends, ":", color=GREY)
         exponent = slope.get(setting_name) if isinstance(slope, Mapping) else slope
-        if exponent is not None and stream_ends:
+        # Only a pool has seen rows beyond the point.
+        in_stream = setting.get("rows_seen", 0) <= setting["rows"]
+        if exponent is not None and in_stream.groupby(setting["learner"]).all().any():
             exponent = real_number("slope", exponent, zero=True)
             later_half = np.geomspace(*ends, 3)[1:]
-            for end in stream_ends:
-                guide = end.y * (later_half / end.x) ** exponent
-                (entries["theory's slope"],) = panel.plot(later_half, guide, "k--", linewidth=1)
+            # It ends well below every curve, so as to hide none.
+            height = setting.groupby("learner")["labels"].max().min() / 3
+            line = height * (later_half / ends[1]) ** exponent
+            (entries["theory's slope"],) = panel.plot(later_half, line, "k", linewidth=1)
             panel.text(0.97, 0.05, f"slope {exponent:.3g}", ha="right", transform=panel.transAxes)
     add_legend(figure, ax, entries)
     return figure

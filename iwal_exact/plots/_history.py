@@ -17,7 +17,7 @@ _DECIDING = {"proven_tolerance": "Proven tolerance", "width": "Width of the meas
 
 
 def _draw_error(panel: "Axes", history: Any, quantity: str) -> Legend:
-    """The estimate of the rule's error after each batch. Returns the legend's entries."""
+    """The estimate of the hypothesis's error after each batch. Returns the legend's entries."""
     labels, error, low, high, rule = (history[name] for name in _COLUMNS)
     changed = rule != rule.shift()
     # The first few labels give intervals so wide that they would flatten all the later ones.
@@ -25,7 +25,7 @@ def _draw_error(panel: "Axes", history: Any, quantity: str) -> Legend:
     panel.set(ylabel=f"Estimated {quantity}", ylim=(0, 1.1 * top or None))
     return {
         "estimate": panel.plot(labels, error, ".", color=color(0), markersize=4)[0],
-        "a new rule": panel.plot(labels[changed], error[changed], "o", color=color(1))[0],
+        "a new hypothesis": panel.plot(labels[changed], error[changed], "o", color=color(1))[0],
         "at most": panel.plot(labels, high, color=color(0))[0],
         "interval": panel.fill_between(labels, low, high, color=color(0), alpha=0.15, linewidth=0),
     }
@@ -57,7 +57,7 @@ def pool_history(pool: "PoolLearner | pd.DataFrame", *, ax: "Axes | None" = None
     """Draw what decides when a pool stops, after each batch.
 
     That is the proven tolerance, the width of a measured figure, or both, each with its target and
-    a forecast. A pool with neither shows the interval for its rule's error.
+    a forecast. A pool with neither shows the interval for its hypothesis's error.
 
     Parameters
     ----------
@@ -77,7 +77,7 @@ def pool_history(pool: "PoolLearner | pd.DataFrame", *, ax: "Axes | None" = None
     if history.empty:
         raise ValueError("the pool has no labels yet, so it has no history")
 
-    columns = [name for name in _DECIDING if name in history and history[name].notna().any()]
+    columns = list(history.filter(_DECIDING).dropna(axis=1, how="all"))
     columns = columns if ax is None else columns[-1:]
     figure, axes = panels(len(columns) or 1, ax)
     entries: Legend = {}

@@ -7,7 +7,7 @@ import numpy as np
 from hypothesis_classes._support import whole_number
 
 from .._pool.learner import PoolLearner
-from ._canvas import add_legend, color, literal, panels
+from ._canvas import GREY, add_legend, color, line_style, literal, panels
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -24,7 +24,7 @@ def _short(name: object) -> str:
 
 
 def leaderboard(pool: PoolLearner, top: int = 20, *, ax: "Axes | None" = None) -> "Figure":
-    """Draw `PoolLearner.leaderboard`: each model's estimated gap to the leader, and its interval.
+    """Draw `PoolLearner.leaderboard`: each model's error above the leader's, with its interval.
 
     Parameters
     ----------
@@ -51,23 +51,25 @@ def leaderboard(pool: PoolLearner, top: int = 20, *, ax: "Axes | None" = None) -
     beaten = board["beaten"].to_numpy()
     gap, low, high = scale * board[["gap", "low", "high"]].to_numpy().T
     kinds = {
-        "leader": (places == 0, color(2)),
-        "not yet beaten": (~beaten & (places > 0), color(1)),
-        _BEATEN if pool.tolerance else "beaten": (beaten, color(0)),
+        _BEATEN if pool.tolerance else "beaten": beaten,
+        "not yet beaten": ~beaten & (places > 0),
+        "leader": places == 0,
     }
     entries = {}
-    for kind, (shown, shade) in kinds.items():
+    for index, (kind, shown) in enumerate(kinds.items()):
         if shown.any():
-            axes.hlines(places[shown], low[shown], high[shown], color=shade)
-            (entries[kind],) = axes.plot(gap[shown], places[shown], "o", color=shade, markersize=4)
-    axes.axvline(0, color="0.4", linewidth=0.8, zorder=0)
+            axes.hlines(places[shown], low[shown], high[shown], color(index))
+            (entries[kind],) = axes.plot(
+                gap[shown], places[shown], **line_style(index), linewidth=0
+            )
+    axes.axvline(0, color=GREY, linewidth=0.8, zorder=0)
     if tolerance := pool.tolerance:
         entries["ahead by the tolerance"] = axes.axvline(
-            -scale * tolerance, color="0.4", linestyle=":"
+            -scale * tolerance, color=GREY, linestyle=":"
         )
     axes.set_yticks(places, board["name"].map(_short), fontsize="small")
     axes.set(ylim=(len(board) - 0.4, -0.6), xlabel=f"{unit} ({pool.confidence * 100:g}% intervals)")
-    score = f"{whole['beaten'].sum():,} of {len(whole) - 1:,} rivals beaten"
+    score = f"{whole['beaten'].sum():,} of {len(whole) - 1:,} other models beaten"
     axes.set_title(f"{pool.n_labels:,} labels: {score}", fontsize="medium")
     add_legend(figure, ax, entries)
     return figure

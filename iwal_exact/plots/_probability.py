@@ -16,7 +16,7 @@ from .._stream.algorithm.pacing import Paced
 from .._stream.algorithm.rules import IWAL
 from .._stream.algorithm.step import mean_gap
 from .._stream.learner import ActiveLearner
-from ._canvas import INEXACT, color, literal, panels
+from ._canvas import INEXACT, color, line_style, literal, panels
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -70,7 +70,7 @@ def _of_pool(pool: PoolLearner, rows: Rows) -> _Picture:
         scores = np.where(unasked, 0 if plan is None else LEVELS[plan.scores], nan)
     mean = scores[unasked].mean() if unasked.any() else 0
     quantity = "Chance of the next draw ÷ chance at random"
-    return _Picture(scores / (mean or 1), ~unasked, quantity, "already asked", moment)
+    return _Picture(scores / (mean or 1), ~unasked, quantity, "already queried", moment)
 
 
 def _coordinates(rows: Rows, key: Hashable) -> tuple[FloatArray, str]:
@@ -82,34 +82,25 @@ def _coordinates(rows: Rows, key: Hashable) -> tuple[FloatArray, str]:
         raise ValueError(f"column {name!r} must hold numbers to be an axis") from None
 
 
-def _top(values: Any) -> float:
-    """The end of the scale: the largest value, since a paced rule may never come near 1."""
-    return float(np.nanmax(values, initial=0)) or 1.0
-
-
-def _draw_line(ax: "Axes", x: FloatArray, picture: _Picture, joined: bool) -> None:
+def _draw_line(ax: "Axes", picture: _Picture, x: FloatArray, joined: bool) -> None:
     """The values over one column, with the marked rows shaded. `ax` may hold earlier lines."""
     values, marked, quantity, mark, moment = picture
     order = x.argsort()
-    x = x[order]
-    values = values[order]
-    marked = marked[order]
-    shade = color(len(ax.lines))
-    known = ~np.isnan(values)
-    form = "-" if joined else "."
-    ax.plot(x[known], values[known], form, color=shade, markersize=2, label=moment)
-    marks: Fields = {
-        "label": mark if len(ax.lines) == 1 and marked.any() else "",
+    shown = order[~np.isnan(values[order])]
+    style = line_style(len(ax.lines))
+    style |= {"marker": ""} if joined else {"markersize": 2}
+    shading: Fields = {
+        "color": style["color"],
+        "label": mark if marked.any() and not ax.lines else "",
         "transform": ax.get_xaxis_transform(),  # heights from 0 to 1 span the panel
     }
-    if not known.all():  # rows without a value go in a rug
-        ax.vlines(x[marked], 0, 0.04, color(1), linewidth=0.5, **marks)
-    elif joined:
-        ax.fill_between(x, 0, 1, marked, color=shade, alpha=0.15, linewidth=0, **marks)
+    if len(shown) < len(x):  # rows without a value go in a rug
+        ax.vlines(x[marked], 0, 0.04, linewidth=0.5, **shading | {"color": color(1)})
     else:
-        ax.vlines(x[marked], 0, 1, shade, alpha=0.15, linewidth=1, **marks)
-    top = max(_top(line.get_ydata()) for line in ax.lines)
-    ax.set(ylabel=quantity, ylim=(0, 1.04 * top))
+        ax.fill_between(x[order], marked[order], step="mid", alpha=0.15, linewidth=0, **shading)
+    ax.plot(x[shown], values[shown], label=moment, linewidth=1.5 * joined, **style)
+    ax.autoscale(axis="y")  # a paced rule may never come near 1
+    ax.set(ylabel=quantity, ylim=(0, None))
 
 
 def _draw_map(ax: "Axes", picture: _Picture, x: FloatArray, y: FloatArray) -> None:
@@ -119,7 +110,8 @@ def _draw_map(ax: "Axes", picture: _Picture, x: FloatArray, y: FloatArray) -> No
     area = min(115_000 / len(x), 30)
     order = values.argsort(kind="stable")  # so that likely rows lie on top
     rest = order[~marked[order]]
-    shaded = dots(x[rest], y[rest], area, values[rest], cmap="YlGnBu", vmin=0, vmax=_top(values))
+    top = np.nanmax(values, initial=0) or 1
+    shaded = dots(x[rest], y[rest], area, values[rest], cmap="YlGnBu", vmin=0, vmax=top)
     shade, label = (color(1), f"{mark}, {moment}") if marked.any() else ("none", moment)
     area /= 4 if np.isnan(values).any() else 1  # a pool's asked rows must not hide the others
     dots(x[marked], y[marked], area, color=shade, label=label)
@@ -134,19 +126,19 @@ def query_probability(
     *,
     ax: "Axes | None" = None,
 ) -> "Figure":
-    """Draw P_k over the input, for the learner's next row, with the disagreement region.
+    """Draw the query probability P_k of the learner's next row, with the disagreement region.
 
     The region is where P_k = 1; under `Paced`, where it is so before pacing scales it down. These
-    are the inputs on which the hypotheses within ``√b + b`` of the least weighted error disagree.
+    are the rows on which the hypotheses within ``√b + b`` of the least weighted error disagree.
     Over its last few labels `Paced` gives every row one P, so the unpaced formula is drawn.
     The learner is left as it was, so drawing on one `ax` as a stream goes on shows the region
-    shrink. For a pool, it draws each row's chance of being drawn next, and the rows already asked.
+    shrink. For a pool, it draws each row's chance of being drawn next, and marks those queried.
 
     Parameters
     ----------
     learner : ActiveLearner or PoolLearner
     X : array of shape (rows, columns), DataFrame, or list of rows
-        The inputs at which to find P_k. For a pool, its own rows by default, or any coordinates
+        The rows at which to find P_k. For a pool, its own rows by default, or any coordinates
         with one row for each of them.
     columns : a column's name or position, or a list of one or two, optional
         The axes: one gives a curve and two a map. By default all the columns of `X`.
@@ -158,8 +150,10 @@ def query_probability(
     """
     if isinstance(learner, PoolLearner):
         rows = learner._job.table.rows if X is None else Layout().read(X)
+        picture_of = partial(_of_pool, learner)
     elif isinstance(learner, ActiveLearner):
         rows = learner._stream.layout.read(X)
+        picture_of = partial(_of_stream, learner)
     else:
         raise TypeError(
             f"learner must be an ActiveLearner or a PoolLearner, got {type(learner).__name__}"
@@ -173,14 +167,11 @@ def query_probability(
         raise ValueError(f"columns must choose one or two columns to draw, got {len(keys)}")
     coordinates, names = zip(*(_coordinates(rows, key) for key in keys), strict=True)
     figure, (panel,) = panels(1, ax)
-    picture = (
-        _of_pool(learner, rows) if isinstance(learner, PoolLearner) else _of_stream(learner, rows)
-    )
     if len(keys) == 2:
-        _draw_map(panel, picture, *coordinates)
+        _draw_map(panel, picture_of(rows), *coordinates)
         panel.set_ylabel(names[1])
     else:
-        _draw_line(panel, coordinates[0], picture, joined=rows.width == 1)
+        _draw_line(panel, picture_of(rows), coordinates[0], joined=rows.width == 1)
     panel.set_xlabel(names[0])
     panel.legend(frameon=False, fontsize="small", loc="lower left", bbox_to_anchor=(0, 1), ncols=2)
     return figure

@@ -26,13 +26,21 @@ def legend_of(figure):
     return [text.get_text() for text in legend.get_texts()]
 
 
+def shaded_in(ax):
+    x, height = ax.collections[0].get_paths()[0].vertices.T
+    return x[height == 1]
+
+
 def test_error_curves_draw_means_with_standard_errors():
     results = run(seeds=3)
     figure = error_curves(results)
     (ax,) = figure.axes
     assert (ax.get_ylabel(), len(legend_of(figure))) == ("True error", 3)
-    samplings = ("active", "passive_same", "passive_all")
-    for sampling, line, band in zip(samplings, ax.lines, ax.collections, strict=True):
+    star, _, random, _, active = ax.lines
+    as_many = results[(results.sampling == "passive_same") & (results.rows == results.rows.max())]
+    np.testing.assert_allclose(star.get_xydata(), [as_many[["labels", "error"]].mean()])
+    curves = {"passive_all": random, "active": active}
+    for (sampling, line), band in zip(curves.items(), ax.collections, strict=True):
         points = results[results.sampling == sampling].groupby("rows")
         np.testing.assert_allclose(line.get_xydata(), points[["labels", "error"]].mean())
         top = (points.error.mean() + points.error.sem()).max()
@@ -54,15 +62,35 @@ def test_inexact_learners_are_marked_and_names_stay_text(draw):
     figure.savefig(io.BytesIO(), dpi=20)
     assert {"_\\$\\oops\\$", "greedy (inexact)"} <= set(legend_of(figure))
     assert [ax.get_title() for ax in figure.axes] == ["\\$\\bad\\$", "other"]
-    assert "x" in {line.get_marker() for line in figure.axes[0].lines}
 
 
-def test_the_guide_has_the_slope_and_meets_the_curve():
+@pytest.mark.parametrize("draw", [error_curves, label_growth])
+def test_six_learners_with_one_curve_can_be_told_apart_in_grey(draw):
+    one = run(seeds=1)
+    results = pd.concat(one.assign(learner=name, exact=name < "c") for name in "abcdef")
+    keys = draw(results).legends[0].legend_handles[:6]
+    assert len({key.get_marker() for key in keys}) == len({key.get_color() for key in keys}) == 6
+    assert len({str(key._unscaled_dash_pattern) for key in keys}) == 6
+    assert {key.get_fillstyle() for key in keys} == {"none"}
+
+
+@pytest.mark.parametrize(
+    ("left_out", "points"),
+    [(["passive_all"], [4, 4]), (["passive_all", "passive_same"], [4]), (["active"], [1, 4])],
+)
+def test_curves_that_are_left_out_leave_the_others_whole(left_out, points):
+    figure = error_curves(run().query("sampling not in @left_out", local_dict=locals()))
+    assert [n for line in figure.axes[0].lines if (n := len(line.get_xdata()))] == points
+    assert len(legend_of(figure)) == len(points)
+
+
+def test_the_guide_has_the_slope_and_keeps_clear_of_the_curve():
     ax = Figure().add_subplot()
     assert label_growth(run(), {"setting": 0.75}, ax=ax) is ax.figure
     curve, _, guide = (np.log(line.get_xydata()) for line in ax.lines)
     assert np.polyfit(*guide.T, 1)[0] == pytest.approx(0.75)
-    np.testing.assert_allclose(guide[-1], curve[-1])
+    assert guide[-1, 0] == pytest.approx(curve[-1, 0])
+    assert guide[-1, 1] < curve[-1, 1] - 0.5
 
 
 @pytest.mark.parametrize("rule", [IWAL(8), Paced(1000, 4000)])
@@ -84,8 +112,9 @@ def test_the_region_is_where_the_probability_is_one():
     learner.run(*PROBLEM.sample(5000))
     (ax,) = query_probability(learner, np.linspace(0, 1, 200)).axes
     x, chances = ax.lines[0].get_data()
-    shaded = ax.collections[0].get_paths()[0].vertices[:, 0]
-    assert 0 < shaded.min() == x[chances == 1].min() < 0.375 < shaded.max() < 1
+    shaded = shaded_in(ax)
+    assert 0 < shaded.min() < 0.375 < shaded.max() < 1
+    assert np.array_equal((shaded.min() < x) & (x < shaded.max()), chances == 1)
 
 
 def test_two_columns_give_a_map():
@@ -116,7 +145,7 @@ def test_bad_arguments_are_named():
 def test_several_learners_share_their_baselines_and_two_keys(classes, baselines):
     learners = {f"c0 = {c0}": Learner(H, IWAL(c0)) for c0, H in enumerate(classes, 1)}
     figure = error_curves(run(learners))
-    assert legend_of(figure) == [*learners, "passive, same labels", "passive, all labels"]
+    assert legend_of(figure) == [*learners, "random labelling, as many labels", "random labelling"]
     curves = [line for line in figure.axes[0].lines if len(line.get_xdata()) > 1]
     assert len(curves) == 3 + baselines
 
@@ -129,7 +158,7 @@ def test_a_paced_picture_fills_its_scale_and_shows_the_region(rows, unpaced):
     chances = ax.lines[0].get_ydata()
     assert 3 * chances.min() < chances.max() < ax.get_ylim()[1] < 1.1 * chances.max()
     assert ("before pacing" in ax.get_ylabel()) == (chances.max() == 1) == unpaced
-    shaded = np.concatenate([path.vertices[:, 0] for path in ax.collections[0].get_paths()])
+    shaded = shaded_in(ax)
     assert shaded.min() < 0.375 < shaded.max() < shaded.min() + 0.9
 
 
@@ -167,7 +196,7 @@ def test_a_pools_history_is_drawn_with_each_new_rule():
 def test_curves_take_pools_and_costs():
     results = run(Learner(H, budget=20, pool=True), seeds=1, costs={(1, 0): 3})
     assert error_curves(results, "excess_error").axes[0].get_ylabel() == "True excess cost per row"
-    assert legend_of(label_growth(results)) == ["learner", "passive, all labels"]
+    assert legend_of(label_growth(results)) == ["learner", "every row labelled"]
 
 
 def proven_pool():
@@ -192,8 +221,8 @@ def test_the_legend_does_not_put_a_model_far_behind_within_the_tolerance():
     pool = proven_pool()
     assert pool.leaderboard().gap.max() > 0.2
     assert [entry.replace("\n", " ") for entry in legend_of(leaderboard(pool))] == [
-        "leader",
         "beaten: not the best, or best by no more than the tolerance",
+        "leader",
         "ahead by the tolerance",
     ]
 

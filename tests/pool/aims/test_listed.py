@@ -143,7 +143,7 @@ def test_the_leaderboard(named):
 def test_its_plot_shows_names_as_text(named):
     (axes,) = leaderboard(named[0], top=2).axes
     assert [label.get_text() for label in axes.get_yticklabels()] == ["right", r"\$near\$"]
-    assert "3 of 3 rivals beaten" in axes.get_title()
+    assert "3 of 3 other models beaten" in axes.get_title()
 
 
 def test_comparing_with_the_winner_by_name_does_not_warn():
