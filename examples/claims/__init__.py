@@ -1,1 +1,1 @@
-"""One module per claim of the paper, each with a `check` that measures it."""
+"""One module per claim, each with a `check` that measures it, tests it and draws it."""

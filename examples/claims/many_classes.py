@@ -1,4 +1,4 @@
-"""The learner is consistent with more than two classes."""
+"""The learner is consistent with more than two labels."""
 
 from typing import Any
 
@@ -6,71 +6,68 @@ import pandas as pd
 
 from hypothesis_classes import GridClass, Stumps, Trees
 from iwal_exact import IWAL
-from iwal_exact.experiments import Learner
 from iwal_exact.problems import Problem, tree
-from iwal_exact.theory import consistency_bound
 
-from .common import Finding, Options
+from . import figures
+from .common import DELTA, Finding, Options, Test, follow, log_spaced, stacked
+from .guarantees import consistency_in_words, draw_consistency, judge_consistency, with_bound
 
-# No stump has three labels, so h* is not the true rule.
+# No stump has three labels, so h* is not the Bayes classifier.
 STAIRS = Problem([[0.125, 0.5]], [0, 1, 2], alpha=0.75)
 STAIRS_CLASS = Stumps(STAIRS.grid(4096), STAIRS.classes)
+LEAVES = tree(4, noise=0.1)
+SETTINGS = {
+    "3 labels, stumps": (STAIRS, STAIRS_CLASS),
+    "4 labels, trees of depth 2": (LEAVES, Trees(LEAVES.grid(32), LEAVES.classes, depth=2)),
+}
+MERGED = "label 2 told as 1"
 
 
-def measure(options: Options, problem: Problem, H: GridClass, rows: int, seeds: int) -> Any:
-    """Certified learning curves, with the error above h* and its bound."""
-    rule = IWAL.certified(H)
-    curves = options.run(Learner(H, rule), problem, seeds=seeds, rows=rows)
-    curves["above_best"] = (curves.excess_error - problem.excess_error(problem.best(H))).round(14)
-    curves["bound"] = [consistency_bound(seen + 1, rule.c0) for seen in curves.rows]
-    return curves
+def measure(
+    options: Options,
+    problem: Problem,
+    H: GridClass,
+    rows: int,
+    seeds: int,
+    told: list[int] | None = None,
+) -> pd.DataFrame:
+    rule = IWAL.certified(H, DELTA)
+    runs = options.over_seeds(seeds, follow, problem, H, rule, log_spaced(100, rows, 20), told)
+    return with_bound(runs, rule)
 
 
-def tally(curves: pd.DataFrame) -> dict[str, Any]:
-    active, final = curves[curves.sampling == "active"], curves[curves.rows == curves.rows.max()]
-    means = final.groupby("sampling")[["labels", "above_best"]].mean()
-    return {
-        "Rows": int(curves.rows.max()),
-        "Labels": round(means.labels["active"]),
-        "Final bound": final.bound.max(),
-        "Above h*: active": means.above_best["active"],
-        "passive, same labels": means.above_best["passive_same"],
-        "passive, all labels": means.above_best["passive_all"],
-        "Seeds breaking the bound": active.seed[active.above_best > active.bound].nunique(),
-    }
+def merged(options: Options, rows: int, seeds: int) -> pd.DataFrame:
+    """The control: a learner that hears of two labels only."""
+    return measure(options, STAIRS, STAIRS_CLASS, rows, seeds, [0, 1, 1]).assign(problem=MERGED)
 
 
-def _figure(runs: dict[str, pd.DataFrame]) -> Any:
-    from matplotlib.figure import Figure
-
-    figure = Figure((9, 3.6), layout="constrained")
-    for ax, (name, curves) in zip(figure.subplots(1, len(runs)), runs.items(), strict=True):
-        by_rows = curves[curves.sampling == "active"].groupby("rows")
-        ax.plot(by_rows.bound.first(), "k--", linewidth=1, label="consistency bound")
-        ax.plot(by_rows.above_best.max(), ":", color="C0", label="worst seed")
-        ax.plot(by_rows.above_best.mean(), color="C0", label="mean")
-        ax.set_yscale("symlog", linthresh=1e-6, linscale=0.5)
-        ax.set(xscale="log", xlabel="Rows", ylabel="Error above $h^*$", ylim=(-2e-7, 10))
-        ax.set_title(name, fontsize="medium")
-    figure.legend(
-        *ax.get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False
-    )
+def _figure(runs: pd.DataFrame) -> Any:
+    figure, axes = figures.panels(1, 3, (10, 3.4), sharey=True)
+    for ax, (name, found) in zip(axes, runs.groupby("problem", sort=False), strict=True):
+        draw_consistency(ax, found)
+        figures.title(ax, f"Control: {name}" if name == MERGED else name)
+    axes[0].set_ylabel("Error above $h^*$")
+    figures.legend(figure, 2)
     return figure
 
 
 def check(options: Options) -> Finding:
-    rows, seeds = (4 * 10**6, 10) if options.full else (200_000, 2)
-    leaves = tree(4, noise=0.1)
-    trees = Trees(leaves.grid(32), leaves.classes, depth=2)
-    runs = {
-        "3 classes, stumps, α = 0.75": measure(options, STAIRS, STAIRS_CLASS, rows, seeds),
-        "4 classes, trees, 10% noise": measure(options, leaves, trees, rows, seeds),
-    }
-    options.save(_figure(runs), "many-classes")
-    table = pd.DataFrame({"Problem": name, **tally(curves)} for name, curves in runs.items())
-    broken = table["Seeds breaking the bound"].max()
-    return Finding(
-        table,
-        f"{'Holds' if broken <= 0.05 * seeds else 'FAILS'}: on the worst problem {broken} of "
-        f"{seeds} streams broke the bound.",
+    rows, seeds = (4 * 10**6, 10) if options.full else (600_000, 3)
+    measured = {name: measure(options, *setting, rows, seeds) for name, setting in SETTINGS.items()}
+    runs = stacked(measured, "problem")
+    control = merged(options, rows, seeds)
+    figures.save(_figure(pd.concat([runs, control])), options.output / "many-classes")
+    final = runs[runs.rows == rows].groupby("problem", sort=False)
+    table = pd.DataFrame(
+        {
+            "Labels": final.labels.mean().round().astype(int),
+            "Final bound": final.bound.first(),
+            "Greatest final excess": final.excess.max(),
+        }
     )
+    test = Test(
+        consistency_in_words(len(SETTINGS)),
+        [judge_consistency(f"IWAL.certified on {rows:,} rows", runs)],
+        judge_consistency(MERGED, control),
+    )
+    return Finding(table.rename_axis("Problem").reset_index(), [test])

@@ -1,19 +1,17 @@
 """The weighted estimate of a fixed model's error is unbiased."""
 
-import math
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from hypothesis_classes import Grid, Intervals, Stumps
 from iwal_exact import IWAL, ActiveLearner, Rule
 from iwal_exact.problems import interval, threshold
 
-from .common import Finding, Options
+from . import figures
+from .common import Finding, Options, Test, Verdict, intervals, intervals_in_words, stacked
 
 ROWS = 1000
-MOST_STANDARD_ERRORS = 3.5
 PROBLEM = threshold(noise=0.1)
 H = Stumps(PROBLEM.grid(64), PROBLEM.classes)
 MODELS = {
@@ -23,7 +21,7 @@ MODELS = {
 
 
 class Halving:
-    """A rule that is not the paper's: P halves with every 0.05 of gap, down to 0.05."""
+    """A query rule that is not the paper's: P halves with every 0.05 of gap, down to 0.05."""
 
     def probability(self, gap: float, k: int) -> float:
         return max(0.5 ** (gap / 0.05), 0.05)
@@ -32,70 +30,73 @@ class Halving:
 RULES: dict[str, Rule] = {"c0 = 8": IWAL(8), "c0 = 0.1": IWAL(0.1), "own rule": Halving()}
 
 
-def estimates(rule: Rule, seed: int) -> list[dict[str, Any]]:
+def misses(rule: Rule, seed: int) -> list[dict[str, Any]]:
+    """For each model, by how much one stream's two estimates exceed the true error."""
     learner = ActiveLearner(H, rule, seed)
     learner.run(*PROBLEM.sample(ROWS, seed))
-    sample, records = learner.sample, []
+    sample = learner.sample
+    records = []
     for name, model in MODELS.items():
         wrong = model.predict(sample.X) != sample.y
-        weighted = sample.weight[wrong].sum() / ROWS
+        truth = PROBLEM.error(model)
         records.append(
-            {"model": name, "labels": len(sample), "weighted": weighted, "plain": wrong.mean()}
+            {
+                "model": name,
+                "labels": len(sample),
+                "weighted": sample.weight[wrong].sum() / ROWS - truth,
+                "unweighted": wrong.mean() - truth,
+            }
         )
     return records
 
 
 def measure(options: Options, rules: dict[str, Rule], seeds: int) -> pd.DataFrame:
-    lines = []
-    for name, rule in rules.items():
-        runs = pd.DataFrame(
-            [each for two in options.over_seeds(seeds, estimates, rule) for each in two]
-        )
-        for model, found in runs.groupby("model"):
-            truth = PROBLEM.error(MODELS[str(model)])
-            lines.append(
-                {
-                    "Rule": name,
-                    "Model": model,
-                    "Labels": round(found.labels.mean()),
-                    "True error": truth,
-                    "Weighted": found.weighted.mean(),
-                    "Standard error": found.weighted.sem(),
-                    "z": (found.weighted.mean() - truth) / found.weighted.sem(),
-                    "Unweighted": found.plain.mean(),
-                }
-            )
-    return pd.DataFrame(lines)
+    runs = {name: options.over_seeds(seeds, misses, rule) for name, rule in rules.items()}
+    return stacked(runs, "rule")
 
 
-def holds(table: pd.DataFrame) -> bool:
-    return bool((table.z.abs() < MOST_STANDARD_ERRORS).all())
+def bias(runs: pd.DataFrame, estimate: str) -> pd.DataFrame:
+    return intervals(runs, ["rule", "model"], estimate)
 
 
-def _figure(table: pd.DataFrame) -> Any:
-    from matplotlib.figure import Figure
+def judge(runs: pd.DataFrame, estimate: str) -> Verdict:
+    found = bias(runs, estimate)
+    covers = (found.low <= 0) & (found.high >= 0)
+    evidence = (
+        f"{covers.sum()} of {len(covers)} intervals hold 0, over {runs.seed.nunique():,} seeds"
+    )
+    return Verdict(f"the {estimate} estimate", bool(covers.all()), evidence)
 
-    figure = Figure((6.4, 3), layout="constrained")
-    ax, places = figure.add_subplot(), np.arange(len(table))
-    weighted, plain = (table[name] - table["True error"] for name in ("Weighted", "Unweighted"))
-    ax.axvline(0, color="0.6", linewidth=1)
-    bars = 2 * table["Standard error"]
-    ax.errorbar(weighted, places, xerr=bars, fmt="o", ms=4, label="weighted, ± 2 standard errors")
-    ax.plot(plain, places, "x", label="unweighted")
-    ax.set_yticks(places, table.Rule + ", model " + table.Model)
-    ax.set(xlabel="Mean estimate less the true error", ylim=(len(table) - 0.5, -0.5))
-    figure.legend(loc="outside lower center", ncols=2, frameon=False)
+
+def _figure(runs: pd.DataFrame) -> Any:
+    figure, axes = figures.panels(1, 2, (9, 3.2), sharey=True)
+    titles = {"weighted": "With importance weights", "unweighted": "Control: without them"}
+    for index, (estimate, text) in enumerate(titles.items()):
+        found = 100 * bias(runs, estimate)
+        names = [f"{rule}, model {model}" for rule, model in found.index]
+        axes[index].axvline(0, **figures.BOUND)
+        figures.draw_intervals(axes[index], found, names, index)
+        figures.title(axes[index], text)
+    figure.supxlabel(f"Estimate less true error, in points ({figures.INTERVAL})", fontsize="medium")
     return figure
 
 
 def check(options: Options) -> Finding:
-    seeds = 2000 if options.full else 100
-    table = measure(options, RULES, seeds)
-    options.save(_figure(table), "unbiased")
-    verdict = (
-        f"{'Holds' if holds(table) else 'FAILS'}: over {seeds:,} seeds the farthest mean is "
-        f"{math.ceil(10 * table.z.abs().max()) / 10} standard errors from the truth."
+    runs = measure(options, RULES, seeds=1000 if options.full else 200)
+    figures.save(_figure(runs), options.output / "unbiased")
+    weighted = bias(runs, "weighted")
+    table = pd.DataFrame(
+        {
+            "Labels": runs.groupby(["rule", "model"], sort=False).labels.mean().round().astype(int),
+            "Bias": weighted["mean"],
+            "From": weighted.low,
+            "To": weighted.high,
+            "Bias without weights": bias(runs, "unweighted")["mean"],
+        }
     )
-    for name in ("True error", "Weighted", "Standard error", "Unweighted"):
-        table[name] = table[name].map("{:.4f}".format)
-    return Finding(table.round({"z": 1}), verdict)
+    statement = (
+        "it fails if any interval for the mean of (estimate − true error) misses 0 "
+        f"({intervals_in_words(len(table))})."
+    )
+    test = Test(statement, [judge(runs, "weighted")], judge(runs, "unweighted"))
+    return Finding(table.rename_axis(["Query rule", "Model"]).reset_index(), [test])
