@@ -24,11 +24,6 @@ def _parameters(model: Any, name: str) -> list[Any]:
     return [item for item in model.get_params().items() if item[0].split("__")[-1] == name]
 
 
-def unset_seeds(model: Any) -> dict[str, int]:
-    """Parameters that fix a model's unset seeds, since one seed of a learner must give one run."""
-    return {name: 0 for name, seed in _parameters(model, "random_state") if seed is None}
-
-
 def takes_as_classes(labels: Labels) -> bool:
     """Whether scikit-learn takes these labels for classes. If not, models learn their indices."""
     own = labels.decode(np.arange(len(labels)))
@@ -56,7 +51,9 @@ class EstimatorClass(Approximate):
                 + ". Online takes one with learn_one"
                 * hasattr(estimator, "learn_one")
             )
-        self.estimator = base.clone(estimator).set_params(**unset_seeds(estimator))
+        # One seed of the learner must give one run.
+        seeds = {name: 0 for name, seed in _parameters(estimator, "random_state") if seed is None}
+        self.estimator = base.clone(estimator).set_params(**seeds)
         self._own_labels = takes_as_classes(self.labels)
         check_weighting(self._fresh(), self._targets(np.arange(len(self.labels))))
 

@@ -25,8 +25,8 @@ from hypothesis_classes._support import AnyArray, FloatArray, IntArray
 from .._stream.algorithm.step import UNIT
 from .._support.oracle_functions import Forbid, OracleFunction
 from ._base import Approximate, ApproximateOracle, Guess
-from ._estimators import one_line, unset_seeds
-from ._online_models import LearnOne, PartialFit
+from ._estimators import one_line
+from ._online_models import LearnOne, PartialFit, untrained_copy
 
 # A score's last digits can depend on the rows beside it, and x must change sides all the same.
 _ROUNDING = 1e-5
@@ -76,7 +76,7 @@ class Shifted(Guess):
 
     def predict_encoded(self, rows: AnyArray) -> AnyArray:
         labels = self.best.predict_encoded(rows)
-        margins, others = self.best.margins(rows, labels) or ()
+        margins, others = self.best.margins(rows, labels)  # type: ignore[misc]
         return np.where((labels == self.label) & (margins <= self.margin), others, labels)
 
     def __str__(self) -> str:
@@ -170,7 +170,7 @@ class Online(Approximate):
     Parameters
     ----------
     model : anything with ``learn_one`` and ``predict_one``, or ``partial_fit`` and ``predict``
-        It is copied, and an unset ``random_state`` becomes 0. ``learn_one`` gets each row as a
+        It is cloned untrained, with any unset seed fixed. ``learn_one`` gets each row as a
         dict, without its missing cells. If the update has an argument ``w`` or ``sample_weight``,
         it gets the importance weight; otherwise the model learns unweighted, and its hypotheses
         say so. A model with no ``predict_proba_one``, ``decision_function`` or ``predict_proba``
@@ -197,9 +197,7 @@ class Online(Approximate):
                 "model must be a classifier with learn_one or partial_fit, such as "
                 f"SGDClassifier(); got {model!r}. ForcedRefit takes one that has only fit"
             )
-        self.model = deepcopy(model)
-        if hasattr(model, "set_params"):
-            self.model.set_params(**unset_seeds(model))
+        self.model = untrained_copy(model, np.random.default_rng(0))
         self._api = (LearnOne if takes_dicts else PartialFit)(model, self.labels)
 
     def oracle(self) -> ApproximateOracle:

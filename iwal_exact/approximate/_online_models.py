@@ -1,14 +1,15 @@
 """One interface to the two kinds of online classifier: scikit-learn's and river's."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from copy import deepcopy
 from inspect import signature
 from typing import Any
 
 import numpy as np
 
 from hypothesis_classes._data import Labels, is_missing
-from hypothesis_classes._support import AnyArray, FloatArray
+from hypothesis_classes._support import AnyArray, Fields, FloatArray
 
 from ._base import Columns
 from ._estimators import features, takes_as_classes
@@ -18,6 +19,22 @@ def _weight_keyword(update: Any) -> str | None:
     """The argument by which an update takes a weight. ``**kwargs`` may drop it, so is not one."""
     parameters = signature(update).parameters
     return next((name for name in ("sample_weight", "w") if name in parameters), None)
+
+
+def untrained_copy(
+    given: Any, rng: np.random.Generator, amend: Callable[[Fields], object] = id
+) -> Any:
+    """A new copy of a model, with each unset seed drawn. `amend` edits each part's attributes."""
+    parts: dict[int, Any] = {}  # deepcopy lists here each object that it makes
+    copy = deepcopy(given, parts)
+    for part in parts.values():
+        own = getattr(part, "__dict__", {})
+        amend(own)
+        for name in ("random_state", "seed"):
+            if own.get(name, 0) is None:
+                own[name] = int(rng.integers(2**31))
+    # Both libraries' `clone` builds the object again from its parameters.
+    return getattr(copy, "__sklearn_clone__", getattr(copy, "clone", lambda: copy))()
 
 
 class PartialFit:
@@ -38,7 +55,9 @@ class PartialFit:
     def learn(self, model: Any, row: Any, label: int, weight: float) -> None:
         """Make one update."""
         options = {self.keyword: np.array([weight])} if self.keyword else {}
-        model.partial_fit(row, self.targets.decode([label]), classes=self._classes, **options)
+        model.partial_fit(
+            row, self.targets.decode(np.array([label])), classes=self._classes, **options
+        )
 
     def predict(self, model: Any, rows: Any) -> Any:
         """Each row's target."""

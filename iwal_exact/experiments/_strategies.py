@@ -8,6 +8,7 @@ one loop that calls it. Neither library is imported unless one of its objects is
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from copy import deepcopy
+from functools import partial
 from inspect import signature
 from threading import RLock
 from typing import Any
@@ -21,6 +22,7 @@ from .._support import seeds
 from ..approximate import Approximate, ForcedRefit, Online
 from ..approximate._base import Columns
 from ..approximate._estimators import features
+from ..approximate._online_models import untrained_copy
 
 # The names by which a strategy may ask for the model. All but the first are scikit-activeml's.
 _MODEL = ("model", "clf", "ensemble", "estimator", "discriminator")
@@ -78,24 +80,15 @@ def _rows_in(answer: Any, offered: IntArray) -> list[int]:
         ) from error
 
 
-def _fresh_copy(given: Any, labels: Labels, rng: np.random.Generator) -> Any:
-    """An untrained copy, with every part of it seeded and set to work on label indices."""
-    parts: dict[int, Any] = {}  # deepcopy lists here each object that it makes
-    copy = deepcopy(given, parts)
-    for part in parts.values():
-        own = getattr(part, "__dict__", {})
-        for name, value in own.items():
-            match name, value:
-                case "random_state" | "seed", None:
-                    own[name] = int(rng.integers(2**31))
-                case "missing_label", _:
-                    own[name] = np.nan
-                case "classes", _ if "missing_label" in own:
-                    own[name] = list(map(labels.index, labels.classes if value is None else value))
-                case "class_weight", dict():
-                    own[name] = {labels.index(label): weight for label, weight in value.items()}
-    # Both libraries' `clone` builds the object again from its parameters.
-    return copy.clone() if _is_river(copy) else getattr(copy, "__sklearn_clone__", lambda: copy)()
+def _use_indices(labels: Labels, own: Fields) -> None:
+    """Set a part of a strategy or a model, given by its attributes, to work on label indices."""
+    if "missing_label" in own:
+        own["missing_label"] = np.nan
+        if "classes" in own:
+            given = labels.classes if own["classes"] is None else own["classes"]
+            own["classes"] = list(map(labels.index, given))
+    if isinstance(weights := own.get("class_weight"), dict):
+        own["class_weight"] = {labels.index(label): weight for label, weight in weights.items()}
 
 
 @contextmanager
@@ -155,7 +148,9 @@ class Strategy:
         self.rng = rng = seeds.generator(seed, seeds.STRATEGY)
         self.batch_size = learner.batch_size
         self.warm_up = learner.warm_up
-        chooser, model = (_fresh_copy(x, labels, rng) for x in (learner.strategy, learner.model))
+        amend = partial(_use_indices, labels)
+        chooser = untrained_copy(learner.strategy, rng, amend)
+        model = untrained_copy(learner.model, rng, amend)
         if hasattr(chooser, "query_one"):
             if model is not None:
                 raise ValueError("a sampler of river has its own classifier: leave out model")
@@ -196,7 +191,7 @@ class Strategy:
         columns = Columns(None, cells.layout)
         X = np.array(H._api.rows(columns, cells)) if _is_river(model) else features(columns, cells)
         y = H.labels.encode(y)
-        ask = _call
+        ask: Any = _call
         if hasattr(chooser, "query"):
             ask = _activeml_query
             X, model = _for_activeml(X, model, H.classes)
@@ -223,7 +218,7 @@ class Strategy:
                     offered = np.arange(len(y))
                     told = np.full(len(y), np.nan)
                     told[chosen] = y[chosen]
-                    given |= {"X": X, "y": told, "batch_size": min(size, budget - n_learned)}
+                    given |= {"X": X, "y": told, "batch_size": min(size, budget - len(chosen))}
                 else:
                     offered = np.arange(n_seen, min(n_seen + size, len(y)))
                     given["candidates"] = take_rows(X, offered)

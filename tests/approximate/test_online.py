@@ -4,7 +4,7 @@ from copy import deepcopy
 import numpy as np
 import pandas as pd
 import pytest
-from river import linear_model, multiclass, naive_bayes, preprocessing, tree
+from river import forest, linear_model, multiclass, naive_bayes, preprocessing, tree
 from sklearn.linear_model import LogisticRegression, SGDClassifier
 from sklearn.naive_bayes import GaussianNB
 
@@ -172,6 +172,13 @@ def test_partial_fit_gets_the_weights():
         expected.partial_fit(X[i : i + 1], y[i : i + 1], CLASSES, weights[i : i + 1])
     found = Online(SGDClassifier(), CLASSES)(X, y, weights).model
     assert found.coef_.tolist() == expected.coef_.tolist()
+
+
+def test_a_model_with_no_seed_gives_one_run():
+    X, y = table(40)
+    first, second = (Online(forest.ARFClassifier(2), CLASSES)(X, y).model for _ in range(2))
+    rows = X.to_dict("records")
+    assert list(map(first.predict_proba_one, rows)) == list(map(second.predict_proba_one, rows))
 
 
 def test_a_hypothesis_stays_as_it_was_handed_out():
