@@ -6,7 +6,7 @@ Importing this module needs the ``sklearn`` extra.
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from fractions import Fraction
-from typing import Any, Self, cast
+from typing import Any, Self
 
 import numpy as np
 
@@ -295,7 +295,7 @@ class ExactClassifier(_GridClassifier):
         """The minimiser, or the best member found, with its proven slack. Sets `optimal_`."""
         self.optimal_ = True
         try:
-            return cast(Solution, H.minimize(*sample, **options))
+            return H.minimize(*sample, **options)  # type: ignore[return-value]
         except UnprovenError as error:
             if error.best is None or error.loss is None:
                 raise
@@ -395,7 +395,7 @@ class ExactClassifier(_GridClassifier):
         """
         check_is_fitted(self)
         rows = self.hypothesis_class_.encode(self._checked_rows(X, reset=False))
-        return np.asarray(self._shares[self.hypothesis_._regions(rows)])
+        return self._shares[self.hypothesis_._regions(rows)]  # type: ignore[no-any-return]
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

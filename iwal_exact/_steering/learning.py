@@ -40,7 +40,7 @@ class _Doubt:
     def _margins(self, losses: AnyArray) -> FloatArray:
         """From 0, where a row's two cheapest predictions are alike, to 1 where one is sure."""
         least, second = np.sort(losses)[:, :2].T.astype(float)
-        return np.asarray((second - least) / (second + least + self._damping))
+        return (second - least) / (second + least + self._damping)  # type: ignore[no-any-return]
 
     def _parts(self, margins: FloatArray, closeness: FloatArray) -> FloatArray:
         teaching = np.exp(-2 * (margins - self._least).clip(min=0) / self._width)
@@ -49,7 +49,7 @@ class _Doubt:
 
     def __call__(self, losses: AnyArray, closeness: FloatArray) -> FloatArray:
         teaching, deciding = self._parts(self._margins(losses), closeness) / self._means
-        return np.asarray((teaching + deciding) / 2)
+        return (teaching + deciding) / 2  # type: ignore[no-any-return]
 
 
 class LearningScores:
@@ -82,7 +82,7 @@ class LearningScores:
         self._doubts = [_Doubt(each, closeness, rank) for each in self._losses(chances[wanted])]
 
     def _closeness(self, gaps: IntArray) -> FloatArray:
-        return np.asarray(1 / (1 + (gaps / self._scale).clip(max=FAR) ** 2))
+        return 1 / (1 + (gaps / self._scale).clip(max=FAR) ** 2)  # type: ignore[no-any-return]
 
     def _losses(self, chances: AnyArray) -> list[Any]:
         """Under costs, the scores for plain mistakes are still what finds the rare labels."""
@@ -95,4 +95,4 @@ class LearningScores:
         pairs = zip(self._doubts, self._losses(chances), strict=True)
         doubt = sum(each(losses, self._closeness(gaps)) for each, losses in pairs)
         scores = self._aimed * doubt / len(self._doubts) + 1 - self._aimed
-        return np.asarray(scores * (gaps < NO_CHALLENGER))
+        return scores * (gaps < NO_CHALLENGER)  # type: ignore[no-any-return]

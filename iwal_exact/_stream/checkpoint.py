@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import to_builtins
 
-from hypothesis_classes._data import UNKNOWN, UnstorableError, is_missing
+from hypothesis_classes._data import UNKNOWN, Layout, UnstorableError, is_missing
 from hypothesis_classes._support import Fields
 
 from .._storage.files import CheckpointError
@@ -14,8 +14,8 @@ from .._storage.keeper import Keeper
 from .._storage.parts import describe_class, storable, stored_labels
 from .._storage.reading import Stored
 from .algorithm.batches import Batch, join
-from .algorithm.pending import lookup_key
-from .algorithm.stream import Recorder, Reply, Stream
+from .algorithm.stream import Reply, Stream
+from .keys import lookup_key
 from .loading import describe_rule, replayed
 from .snapshot import columns, position, rule_state
 
@@ -34,7 +34,7 @@ def _labels_by_row(queries: Batch, others: Any, values: Sequence[Any]) -> dict[A
     return found
 
 
-class StreamFiles(Keeper, Recorder):
+class StreamFiles(Keeper):
     """Saves a stream, and records its changes while it has a journal."""
 
     kind = "stream"
@@ -43,14 +43,16 @@ class StreamFiles(Keeper, Recorder):
         super().__init__(stream.H)
         stream.recorder = self
         self._stream: Stream = weakref.proxy(stream)  # a cycle would delay freeing its oracle
-        self._journalled: Fields = {}  # the last columns and rule's state in the journal
+        self._journalled: Layout | None = None  # the last columns in the journal
         self._deferred: list[Batch] = []
         self._seen_on_disk = stream.n_seen  # or fewer: an entry may repeat a guided stream's rows
 
     def record(self, asked: Batch | None = None, replies: Sequence[Reply] = ()) -> None:
+        """Record a change that has been made. Unlabelled `asked` rows are pending."""
         self.append(lambda: self._entry(asked, replies))
 
     def defer(self, unasked: Batch) -> None:
+        """Record these rows with the next change. Nothing was paid for them, so they can wait."""
         if self.path:
             self._deferred.append(unasked)
 
@@ -98,7 +100,7 @@ class StreamFiles(Keeper, Recorder):
         index = stream.H.labels.index
         costs = (stream.costs.given or {}).items()
         self.codec.check(stream.budget)
-        self._journalled = {}
+        self._journalled = None
         if not self.path:
             self._seen_on_disk = stream.n_seen
         return {
@@ -129,6 +131,7 @@ class StreamFiles(Keeper, Recorder):
             "told": [(k, label) for k, label, _ in replies if label != UNKNOWN],
             "discarded": [k for k, label, _ in replies if label == UNKNOWN],
             **self._guided_fields(self._seen_on_disk),
+            **self._state_field(),
         }
         self._seen_on_disk = stream.n_seen
         if stream.other_labels:
@@ -137,12 +140,9 @@ class StreamFiles(Keeper, Recorder):
         if self._deferred:
             entry["unasked"] = self._rows_form(join(self._deferred))
             self._deferred = []
-        # These two seldom change, and can be large.
-        now = {"columns": columns(stream), **self._state_field()}
-        for name, value in now.items():
-            if (name, value) not in self._journalled.items():
-                entry[name] = self._columns_form() if name == "columns" else value
-        self._journalled = now
+        if stream.layout is not self._journalled:  # it seldom changes, and can be large
+            entry["columns"] = self._columns_form()
+            self._journalled = stream.layout
         return entry
 
     def labels_beside(self, stored: Stored) -> tuple[dict[Any, Any], dict[Any, Any]]:

@@ -68,7 +68,7 @@ def heaviest_apart(stream: Stream, batch: Batch, predicted: Codes) -> FloatArray
     paid = weights * stream.costs.of(batch.labels, predicted) / stream.costs.largest
     losses = paid @ (batch.k[:, None] <= ends)  # each model's, by the end of each stretch
     gaps = (losses[:2].max(axis=0) - losses.min(axis=0)) / ends
-    heaviest = heaviest_weights(stream, np.maximum(gaps, gaps[-1])).copy()
+    heaviest = heaviest_weights(stream, gaps.clip(min=gaps[-1])).copy()
     apart = predicted[0] != predicted[1]
     np.maximum.at(heaviest, ends.searchsorted(batch.k[apart]), weights[apart])
     return heaviest

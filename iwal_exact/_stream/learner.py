@@ -138,8 +138,7 @@ class ActiveLearner:
     @property
     def rule(self) -> AnyRule:
         """The query rule."""
-        rule: AnyRule = self._stream.schedule.rule
-        return rule
+        return self._stream.schedule.rule  # type: ignore[no-any-return]
 
     @property
     def costs(self) -> CostMapping | None:
@@ -430,7 +429,8 @@ class ActiveLearner:
         **Labels.** The first 20 to 450 only teach the guide, so do not hold them all back. After
         that, a pending label counts as the worst one until it comes, and a discarded one for good.
         A solve that reaches its `time_limit` gives its proven bound, which is weaker. A model that
-        trails by almost exactly the tolerance may never get a verdict, so set a `budget`.
+        trails by almost exactly the tolerance may never get a verdict, and a proof can stall just
+        above the tolerance where very many hypotheses tie on pure noise. So set a `budget`.
 
         **Calling it again.** With another tolerance and the same model, or none, the proof goes on
         under the same confidence. A tighter one may move it to a better hypothesis, whose bound
@@ -490,7 +490,7 @@ class ActiveLearner:
         true is at most 1 − `confidence`, however often you look. A missing label counts as the
         worst one. It is false if the rows are found to be sorted, drifting or repeated.
         """
-        return bool(self._of_proof("certified", False))
+        return self._of_proof("certified", False)  # type: ignore[no-any-return]
 
     @property
     def refuted(self) -> bool:
@@ -498,7 +498,7 @@ class ActiveLearner:
 
         The chance that this is ever wrongly true is at most 1 − `confidence`.
         """
-        return bool(self._of_proof("refuted", False))
+        return self._of_proof("refuted", False)  # type: ignore[no-any-return]
 
     @property
     def proven_tolerance(self) -> float:
@@ -511,8 +511,7 @@ class ActiveLearner:
 
         It is None during the warm-up, when the guide knows too little to make one.
         """
-        needed: int | None = self._of_proof("labels_needed", None)
-        return needed
+        return self._of_proof("labels_needed", None)  # type: ignore[no-any-return]
 
     def estimate_error(self, model: Any, *, confidence: float = 0.95) -> Estimate:
         """Estimate a fixed model's error rate, or its mean cost, on new rows from the same source.

@@ -32,9 +32,6 @@ from .algorithm.step import UNIT, mean_gap
 from .algorithm.stream import Stream, chance_of
 from .guided.steering import Steering
 
-# Picking rows out of a frame has a fixed cost, so after a few picks the block is converted whole.
-_MOST_PICKS = 4
-
 
 class _Block:
     """The next rows of a run, from position `start` on. An *index* counts from there.
@@ -63,7 +60,6 @@ class _Block:
         self._seen_before = stream.n_seen
         self._encoded = stream.H._encode(rows)
         self._values = cache(rows.values)
-        self._picks = 0
         self.weights = np.zeros(len(rows), np.int64)
         if stream.recorder.path:
             stream.recorder.check(self._values(), self._ids)
@@ -97,7 +93,7 @@ class _Block:
             first = self.next_index
             stop = min(first + stream.prepare(), first + steps_per_call(steps), len(weights))
             budget = TOTAL_LIMIT if stream.budget is None else min(stream.budget, TOTAL_LIMIT)
-            end: int = loop.advance(
+            end = loop.advance(
                 (steps.add, steps.gap, steps.state),
                 stream.schedule.constants,
                 stream.counters,
@@ -110,18 +106,16 @@ class _Block:
             )
             asked = first + np.flatnonzero(weights[first:end])
             if len(asked):
-                self._picks += 1
-                is_early = self._picks <= _MOST_PICKS
                 batch = Batch(
                     self._seen_before + 1 + asked,
                     weights[asked],
                     arrays[1][asked],
-                    self._rows.take(asked).values() if is_early else self._values().take(asked, 0),
+                    self._rows.take(asked).values(),
                     None if self._ids is None else self._ids[asked],
                 )
                 stream.keep(batch, self._source.given(self._start + asked))
                 stream.recorder.record(asked=batch)
-        return end < stop
+        return end < stop  # type: ignore[no-any-return]
 
     def consume_guided(self, steering: Steering, whole: Rows | None, bar: ProgressBar) -> None:
         """Decide an epoch's rows at a time, until there is a verdict or the budget is spent."""

@@ -63,7 +63,7 @@ class StreamEntry(msgspec.Struct, kw_only=True):
     columns: Value = None  # only where they have changed
     # Rows that were never answered: imputed ones, and those with weight 0 and label -1.
     unasked: Queries | None = None
-    # What the rule's `get_state` gave, only where it has changed. ActiveCover's is the count of
+    # What the rule's `get_state` gave; an older entry may omit it. ActiveCover's is the count of
     # rows before its epoch, and the k of those that were then pending, as little-endian int64.
     rule_state: Value = msgspec.UNSET
     # The k and the value of each label that is outside an open-ended class's `classes`.

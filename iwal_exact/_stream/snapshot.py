@@ -1,16 +1,15 @@
 """A stream as plain data. The oracle is left out: the sample rebuilds it."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from hashlib import sha256
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
 from hypothesis_classes import Enumerated, HypothesisClass
 from hypothesis_classes._data import UNKNOWN, Layout
 from hypothesis_classes._driver import ListOracle
-from hypothesis_classes._support import AnyArray, BoolArray
+from hypothesis_classes._support import BoolArray
 
 from .._storage.reading import require
 from .algorithm.batches import Batch, join
@@ -48,7 +47,7 @@ def position(stream: Stream) -> Position:
 
 def columns(stream: Stream) -> Columns:
     """The columns of the stored rows."""
-    return cast(Columns, {name: getattr(stream.layout, name) for name in Columns.__annotations__})
+    return {name: getattr(stream.layout, name) for name in Columns.__annotations__}  # type: ignore[return-value]
 
 
 def rule_state(stream: Stream) -> tuple[Any, ...]:
@@ -139,13 +138,13 @@ class Snapshot:
         if given := self.other_labels:  # a damaged journal may have lost the row of one
             others = self.queries.k[self.queries.labels == len(H.classes)].tolist()
             stream.other_labels = {k: given[k] for k in others if k in given}
-        for batch, encoded, told in _tallied(stream, self.queries):
-            stream.keep(batch.take(told))
-            for index in np.flatnonzero(~told):
-                stream.pending.add(batch.take([index]), encoded[index])
+        encoded, told = _tallied(stream, self.queries)
+        stream.keep(self.queries.take(told))
+        for index in np.flatnonzero(~told):
+            stream.pending[self.queries.k.item(index)] = self.queries.take([index]), encoded[index]
         if self.unasked:
-            for batch, _, _ in _tallied(stream, self.unasked):
-                stream.keep_unasked(batch)
+            _tallied(stream, self.unasked)
+            stream.keep_unasked(self.unasked)
         stream.confidence = self.confidence
         if stream.record and self.record:
             parts = [
@@ -159,11 +158,11 @@ class Snapshot:
         return stream
 
 
-def _tallied(stream: Stream, rows: Batch) -> Iterator[tuple[Batch, AnyArray, BoolArray]]:
-    """Tally the rows that have labels, and yield each block, encoded, and which those are."""
-    for block in stream.H._blocks(stream.rows_of(rows)):
-        batch = rows.take(slice(block.start, block.start + len(block)))
-        encoded = stream.H._encode(block)
-        told = batch.labels != UNKNOWN
-        stream.tally.add(encoded[told], batch.labels[told], batch.weights[told])
-        yield batch, encoded, told
+def _tallied(stream: Stream, batch: Batch) -> tuple[Any, BoolArray]:
+    """Tally the rows that have labels. Return all the rows encoded, and which those are."""
+    told = batch.labels != UNKNOWN
+    if not len(told):
+        return None, told
+    encoded = encoded_rows(stream.H, stream.rows_of(batch))
+    stream.tally.add(encoded[told], batch.labels[told], batch.weights[told])
+    return encoded, told

@@ -131,4 +131,4 @@ def label_shares(
     own[regions] = member.predict_encoded(rows)
     # Neither a tie nor rounding may put another label ahead of the predicted one.
     sums[every, own] += 1e-12 * sums.max(1) * (sums.argmax(1) != own) + ~sums.any(1)
-    return np.asarray(sums / sums.sum(1, keepdims=True))
+    return sums / sums.sum(1, keepdims=True)  # type: ignore[no-any-return]

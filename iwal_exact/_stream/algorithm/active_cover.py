@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from hypothesis_classes import Hypothesis
-from hypothesis_classes._data import TOTAL_LIMIT, UNKNOWN, scale_weights
+from hypothesis_classes._data import UNKNOWN, scale_weights
 from hypothesis_classes._driver import exact_products
 from hypothesis_classes._support import AnyArray, IntArray, require_memory
 
@@ -151,8 +151,7 @@ class Epoch:
         require_memory(len(ours) * n_labels * row_bytes, what, "use OracularCAL")
         others = np.arange(n_labels) != ours[:, None]
         at, guesses = np.nonzero(others == (gains > 0)[:, None])
-        ratio = self._price.as_integer_ratio()
-        factors = np.array(ratio, np.int64 if max(ratio) < TOTAL_LIMIT else object)
+        factors = np.array(self._price.as_integer_ratio(), object)
         products = exact_products(
             np.concatenate([weights, abs(gains[at])]), factors.repeat([len(weights), len(at)])
         )

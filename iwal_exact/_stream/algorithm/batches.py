@@ -8,8 +8,6 @@ import numpy as np
 from hypothesis_classes._data import stack_cells as stack_cells
 from hypothesis_classes._support import AnyArray, Codes, IntArray
 
-_MOST_LOOSE_BATCHES = 256
-
 
 class Batch(NamedTuple):
     """Some queried rows: integer weights, label indices (-1 if pending), and the caller's cells."""
@@ -36,17 +34,4 @@ def join(batches: Sequence[Batch], width: int = 0) -> Batch:
         ids = np.concatenate([np.full(len(b.k), None) if b.ids is None else b.ids for b in batches])
     k, weights, labels, values, _ = zip(*batches, strict=True)
     joined = Batch._make([*map(np.concatenate, (k, weights, labels)), stack_cells(values), ids])
-    return joined.take(joined.k.argsort()) if (joined.k[1:] < joined.k[:-1]).any() else joined
-
-
-class BatchStore(list[Batch]):
-    """Batches in the order they came. Small ones are joined, since each has a fixed overhead."""
-
-    _n_settled = 0
-
-    def add(self, batch: Batch) -> None:
-        """Keep a batch."""
-        self.append(batch)
-        if len(self) - self._n_settled > _MOST_LOOSE_BATCHES:
-            self[self._n_settled :] = [join(self[self._n_settled :])]
-            self._n_settled += 1
+    return joined.take(joined.k.argsort(kind="stable"))

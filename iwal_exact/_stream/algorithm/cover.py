@@ -78,7 +78,7 @@ class Cover:
             if abs(excess) <= _NEAR * bound or (excess < 0 and not self.lambdas[member]):
                 return
             q = chances(self._floor, self._sums[cells])[0]
-            slope = math.fsum((counts / (q * q * q)).tolist()) / 2 * UNIT * LAMBDA_UNIT
+            slope = math.fsum(counts / (q * q * q)) / 2 * UNIT * LAMBDA_UNIT
             move = max(math.ceil(excess / slope), 1) if excess > 0 else math.floor(excess / slope)
             move = max(move, -self.lambdas[member])
             self.lambdas[member] += move

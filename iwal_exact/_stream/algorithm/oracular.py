@@ -58,9 +58,6 @@ class OracularCAL(Successor):
         kept = step._kept
         if n_seen < FIRST_ROWS:
             return 1.0
-        # Every minimiser gets an imputed label right, so only an answer can change them.
-        if kept.H.exact and kept.tally.scale.costs.plain:
-            step._best = kept.optima.latest(step.n_labels, step._optimum)
         reach = radius(self.c0, self.alpha, step.best_error, n_seen)
         most = integer_radius(reach, n_seen, kept.tally.scale.gap_unit)
         if step._integer_gap(most, most + 1) <= most:

@@ -52,8 +52,8 @@ class Paced:
     rows: int
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "rows", whole_number("rows", self.rows, 1))
-        object.__setattr__(self, "labels", whole_number("labels", self.labels, 1, self.rows))
+        vars(self)["rows"] = whole_number("rows", self.rows, 1)
+        vars(self)["labels"] = whole_number("labels", self.labels, 1, self.rows)
 
     @property
     def _stretch(self) -> int:

@@ -94,10 +94,10 @@ class Schedule:
         """Set the constants for the next row, and return for how many rows they hold."""
         if self.pace is None:
             return sys.maxsize
-        stretch: int = self.rule._stretch
+        stretch = self.rule._stretch
         if seen >= self.pace.seen + stretch:
             self.restore(self.rule._moved(self.pace, seen, asked))
-        return self.pace.seen + stretch - seen
+        return self.pace.seen + stretch - seen  # type: ignore[no-any-return]
 
     def window(self, k: int, coin: float) -> tuple[int, int]:
         """Between which gaps row k needs the exact one."""

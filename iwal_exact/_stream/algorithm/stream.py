@@ -7,7 +7,6 @@ from copy import copy
 from dataclasses import dataclass
 from functools import cache
 from itertools import count
-from pathlib import Path
 from threading import RLock
 from typing import Any, NamedTuple
 
@@ -18,14 +17,13 @@ from hypothesis_classes._data import UNKNOWN, Rows, object_array
 from hypothesis_classes._driver import CostMapping, Costs
 from hypothesis_classes._support import AnyArray, FloatArray, HeldInterrupt
 
-from ..._support.memo import Memo
 from .batches import Batch
 from .coins import Coins
 from .cutoffs import EXACT
 from .guided import Guided, Record
 from .loop import ASKED, N_COUNTERS, SEEN, UNASKABLE, WEIGHT
 from .schedule import AnyRule, Schedule, sees_step
-from .step import UNIT, integer_weight, mean_gap, step
+from .step import UNIT, integer_weight, step
 from .step_rules import Stepper, Successor
 from .tally import (
     WEIGHT_UNIT as WEIGHT_UNIT,
@@ -54,27 +52,6 @@ class Reply(NamedTuple):
     k: int
     label: int = UNKNOWN
     given: Any = None
-
-
-class Recorder:
-    """Makes each change durable, while it has a journal at `path`. This base class never has."""
-
-    path: Path | None = None
-
-    def check(self, *values: object) -> None:
-        """Refuse, before anything changes or a label is paid for, what a journal cannot hold."""
-
-    def record(self, asked: Batch | None = None, replies: Sequence[Reply] = ()) -> None:
-        """Record a change that has been made. Unlabelled `asked` rows are pending."""
-
-    def defer(self, unasked: Batch) -> None:
-        """Record these rows with the next change. Nothing was paid for them, so they can wait."""
-
-    def outdate(self) -> None:
-        """Learn of a change that only a whole checkpoint can record."""
-
-    def flush(self) -> None:
-        """Record whatever a failed write left out."""
 
 
 @dataclass
@@ -106,6 +83,7 @@ class Stream(WeightedSample):
     `lock` can be free while a label is fetched.
     """
 
+    recorder: Any  # the learner's `StreamFiles`, which make each change durable
     budget: int | None = None
     confidence = 0.95
     fetching = False
@@ -132,8 +110,6 @@ class Stream(WeightedSample):
         self.discarded: set[int] = set()
         self.discarded_ids: list[Any] = []
         self.other_counts: Counter[str] = Counter()  # of the oracles that `Guided` opens
-        self.id_matchers = Memo()  # by the number of queries
-        self.recorder = Recorder()
         self.turn = RLock()
         self.lock = RLock()
 
@@ -214,17 +190,14 @@ class Stream(WeightedSample):
         with self.lock, self.tally.solving():
             self.prepare()
             k = self.n_seen + 1
-            rule = self.schedule.applied
+            rule: Any = self.schedule.applied
             chances = []
             for block in self.H._blocks(rows):
-                encoded = self.H._encode(block)
-                if isinstance(rule, Stepper):
-                    cells = cache(block.values)
-                    for at, row in enumerate(encoded):
-                        chances.append(rule.try_out(Step(self, k, row, cells, at)))
-                else:
-                    for gap in self.oracle.gaps(encoded).tolist():
-                        chances.append(rule.chance(None, mean_gap(gap, k, rule.unit), k))
+                cells = cache(block.values)
+                for at, row in enumerate(self.H._encode(block)):
+                    x = Step(self, k, row, cells, at)
+                    is_stepper = isinstance(rule, Stepper)
+                    chances.append(rule.try_out(x) if is_stepper else rule.chance(x, x.gap, k))
         return np.array([chance_of(integer_weight(chance)) for chance in chances])
 
     @contextmanager
@@ -287,7 +260,7 @@ class Stream(WeightedSample):
             self.counters[ASKED] += 1
             self.counters[WEIGHT] += weight
             if label == UNKNOWN:
-                self.pending.add(batch, row)
+                self.pending[self.n_seen] = batch, row.copy()
             else:
                 self.tally.add(row[None], batch.labels, batch.weights)
                 self.keep(batch, () if given is None else (given,))
@@ -304,11 +277,11 @@ class Stream(WeightedSample):
             else:
                 self.recorder.flush()
         for reply in replies:
-            self.pending.acknowledge(reply.k)
+            del self.unacknowledged[reply.k]
 
     def _settle(self, k: int, label: int, given: Any) -> None:
         batch, row = self.pending.pop(k)
-        batch = self.pending.unacknowledged[k] = batch._replace(labels=np.array([label], np.int32))
+        batch = self.unacknowledged[k] = batch._replace(labels=np.array([label], np.int32))
         if label != UNKNOWN:
             self.tally.add(row[None], batch.labels, batch.weights)
             self.keep(batch, (given,))

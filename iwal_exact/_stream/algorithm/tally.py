@@ -137,9 +137,7 @@ class Tally:
             rows = rows[positions[kept]]
             labels = guesses[kept]
             weights = gains[kept].astype(np.int64)
-        if len(rows) == 1:
-            self.oracle.add(rows[0], labels.item(), weights.item())
-        elif len(rows):
+        if len(rows):
             self.oracle.add_many(rows, labels, weights)
         self.n_rows += n_rows
 

@@ -12,6 +12,7 @@ from hypothesis_classes._driver import NO_CHALLENGER
 from hypothesis_classes._support import AnyArray
 
 from ..._labels.sample import Sample
+from .cutoffs import EXACT
 from .step import UNIT, mean_gap
 from .weighted_sample import WeightedSample
 
@@ -107,8 +108,7 @@ class Step:
     @property
     def gap(self) -> float:
         """G_k; infinite if there is no challenger."""
-        gap = self._integer_gap(-1, NO_CHALLENGER)
-        return mean_gap(gap, self.k, self._unit)
+        return mean_gap(self._integer_gap(*EXACT), self.k, self._unit)
 
     @property
     def best(self) -> Hypothesis:
@@ -155,5 +155,5 @@ class Step:
         differ = np.flatnonzero(ours != theirs)
         extra = costs.of(labels[differ], theirs[differ]) - costs.of(labels[differ], ours[differ])
         terms = weights[differ] / UNIT * (extra / costs.largest)
-        mean = fsum(terms.tolist()) / n_seen
-        return max(fsum((terms * terms).tolist()) / n_seen - mean * mean, 0.0) / n_seen
+        mean = fsum(terms) / n_seen
+        return max(fsum(terms * terms) / n_seen - mean * mean, 0.0) / n_seen

@@ -11,8 +11,7 @@ from hypothesis_classes._support import AnyArray
 
 from ..._labels.sample import Sample
 from ..._support.memo import Memo
-from .batches import Batch, BatchStore, join
-from .pending import Pending
+from .batches import Batch, join
 from .step import UNIT
 from .tally import Tally
 
@@ -22,10 +21,15 @@ class WeightedSample:
 
     Attributes
     ----------
-    store : BatchStore or None
+    store : list of Batch, or None
         The queries that have their labels.
-    unasked : BatchStore
+    unasked : list of Batch
         Rows with an imputed label, and, for a rule that needs them, rows with none and weight 0.
+    pending : dict
+        By k, in order: each query that awaits its label, as a batch of one row, and encoded.
+    unacknowledged : dict
+        By k, each query that was answered or discarded by a call that has not returned. If that
+        call raised, it may be repeated.
     other_labels : dict
         By k, each label that is outside an open-ended class's `classes`. These share one index.
     """
@@ -38,11 +42,11 @@ class WeightedSample:
         self.tally = tally
         self.oracle = tally.oracle
         self.layout = H._layout
-        self.store = BatchStore() if keep_sample else None
-        self.unasked = BatchStore()
-        self.pending = Pending()
+        self.store: list[Batch] | None = [] if keep_sample else None
+        self.unasked: list[Batch] = []
+        self.pending: dict[int, tuple[Batch, AnyArray]] = {}
+        self.unacknowledged: dict[int, Batch] = {}
         self.other_labels: dict[int, Any] = {}
-        self.optima = Memo()  # h_k by the count of labels, for a rule that imputes the others
         self._encodings = Memo()
 
     def keep(self, batch: Batch, given: Iterable[Any] = ()) -> None:
@@ -53,7 +57,7 @@ class WeightedSample:
         self.n_labels += len(batch.k)
         if self.store is None:
             return
-        self.store.add(batch)
+        self.store.append(batch)
         if (other := len(self.H.classes)) < len(self.H.labels):
             for k, index, label in zip(batch.k.tolist(), batch.labels, given, strict=False):
                 if index == other:
@@ -63,16 +67,17 @@ class WeightedSample:
         """Keep rows that have no label from the caller; the tally has the imputed ones already."""
         self.n_imputed += int(np.count_nonzero(batch.weights))
         if self.store is not None:
-            self.unasked.add(batch)
+            self.unasked.append(batch)
 
     def _joined(self, *others: Batch) -> Batch:
         """A copy of the answered queries, and of some other rows."""
         if self.store is None:
             raise ValueError("this needs the sample, but the learner has keep_sample=False")
+        self.store[:] = [join(self.store)]  # many small batches take much time and memory
         return join([*self.store, *others], self.layout.width or 0)
 
     def _imputed(self) -> Batch:
-        rows = join(self.unasked if self.n_imputed else ())
+        rows = join(self.unasked)
         return rows.take(rows.labels != UNKNOWN)
 
     def labelled(self) -> Batch:
@@ -106,5 +111,5 @@ class WeightedSample:
             y = y.astype(object)
             for number, label in self.other_labels.items():
                 y[k.searchsorted(number)] = label
-        imputed = np.isin(k, self._imputed().k) if self.n_imputed else None
+        imputed = np.isin(k, self._imputed().k)
         return Sample(k, weights / UNIT, X, y, ids, layout.names, layout.types, imputed)

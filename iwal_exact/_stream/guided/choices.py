@@ -67,4 +67,4 @@ class Choices:
 
     def ruled_out(self, settled: AnyArray) -> BoolArray:
         """For each row, the choices other than the one that it is settled on, unless that is −1."""
-        return np.asarray((settled >= 0)[:, None] & (settled[:, None] != np.arange(self.width)))
+        return (settled >= 0)[:, None] & (settled[:, None] != np.arange(self.width))  # type: ignore[no-any-return]

@@ -1,6 +1,5 @@
 """What follows from a stream's rows and labels so far: the guide, the tally and its minimiser."""
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -48,6 +47,8 @@ class Fit:
         Theirs, as `Choices` gives them.
     known : Known
         The labels, as choices.
+    gains, oracle
+        The tally in integers and under the costs, and an oracle that holds it.
     """
 
     def __init__(
@@ -86,6 +87,13 @@ class Fit:
             guide = Mixture(H, table, table, codes, self.costs, given, [])
             self.guidance = guide(self.distinct, taught, guide_seed(stream.seed, len(rows)))
 
+        # The tally: how much of each label each distinct row stands for
+        amounts = np.pad(self.counts, (0, len(others)))
+        damped = self.known._replace(weights=self.guidance.damped(self.known.weights))
+        tally = self.distinct.merged(self.guidance.tally(amounts, damped))
+        self.gains = integer_gains(tally, self.costs)
+        self.oracle: Any = oracle_on(H, self.distinct.rows, self.gains)
+
     def _by_votes(self, codes: AnyArray, known: Known) -> Guidance:
         """The guide of a list of models."""
         width = self.choices.width
@@ -108,15 +116,3 @@ class Fit:
             return [combined(coefficients, new.terms(chances_of(new)))] * 2
 
         return Guidance.of(calibration, trust=0.5)._replace(predict=predict)
-
-    @cached_property
-    def gains(self) -> AnyArray:
-        """The tally: how much of each label each distinct row stands for, as integer gains."""
-        counts = np.pad(self.counts, (0, len(self.distinct.group) - len(self.counts)))
-        known = self.known._replace(weights=self.guidance.damped(self.known.weights))
-        return integer_gains(self.distinct.merged(self.guidance.tally(counts, known)), self.costs)
-
-    @cached_property
-    def oracle(self) -> Any:
-        """An oracle with the tally."""
-        return oracle_on(self.H, self.distinct.rows, self.gains)

@@ -87,7 +87,7 @@ class Forecast:
         rows = self._proof.stream.layout.stored(kept.cells)
         chances = self.guessed(rows, kept.encoded, kept.said).chances
         draws = uniforms(0, DRAWING, 0, len(rows))
-        return np.asarray((chances.cumsum(axis=1) > draws[:, None]).argmax(axis=1))
+        return (chances.cumsum(axis=1) > draws[:, None]).argmax(axis=1)  # type: ignore[no-any-return]
 
     def take(self, bet: Bet) -> None:
         """Forecast this bet from now on. It may be new, and so have no epochs."""
@@ -111,9 +111,9 @@ class Forecast:
     def means(self, leads: FloatArray, settled: AnyArray) -> FloatArray:
         """A table in which a member's sum is its mean of those leads, unless it is out."""
         is_out = self._fit.choices.ruled_out(settled)
-        return np.asarray(self.weights * np.where(is_out, _OUT, leads))
+        return self.weights * np.where(is_out, _OUT, leads)  # type: ignore[no-any-return]
 
 
 def row_noise(outlook: Outlook) -> FloatArray:
     """What each lead adds to a bound for a stake of 1, even if every label is as expected."""
-    return np.asarray(_ROW_NOISE * outlook.means**2)
+    return _ROW_NOISE * outlook.means**2  # type: ignore[no-any-return]

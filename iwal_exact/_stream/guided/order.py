@@ -50,7 +50,7 @@ def _surprise(both: AnyArray, first: AnyArray, second: AnyArray, total: int) -> 
         return sum(count * np.log(np.maximum(count, 1)) for count in counts)
 
     cells = x_log_x(both, first - both, second - both, total - first - second + both, total)
-    return np.asarray(cells - x_log_x(first, total - first, second, total - second))
+    return cells - x_log_x(first, total - first, second, total - second)  # type: ignore[no-any-return]
 
 
 def _repeats(codes: AnyArray) -> bool:

@@ -151,14 +151,8 @@ class Proof:
         return found._replace(bound=found.bound * stake, unit=found.unit / stake)
 
     def _solved(self, bet: Bet) -> Maximum:
-        """The maximum of F. The last is kept, since both a bound and `settling` want it."""
-
-        def solve() -> Maximum:
-            kept, values = self.table(bet)
-            distinct = Distinct.of(self.choices.codes(kept.encoded))
-            return self.maximum(distinct, values, bet[-1].stake)
-
-        return self.memo.once(Maximum, Memo).latest((bet[-1], self.late), solve)
+        kept, values = self.table(bet)
+        return self.maximum(Distinct.of(self.choices.codes(kept.encoded)), values, bet[-1].stake)
 
     def settling(self, bet: Bet, rule: int, tolerance: float) -> Callable[[Distinct], Codes]:
         """What gives `Kept.settled` for new rows. A class whose gaps are costly settles none."""
@@ -213,9 +207,9 @@ class Proof:
     @cached_property
     def _proven(self) -> tuple[int | None, float]:
         """The rule last backed, or the last one within the tolerance; and what is proven of it."""
-        bounds: list[tuple[int | None, float]] = list(self._least_bounds(False).items())
+        bounds = list(self._least_bounds(False).items())
         won = [(rule, bound) for rule, bound in bounds if bound <= self.tolerance]
-        return (won or bounds or [(None, 1)])[-1]
+        return (won or bounds)[-1] if bounds else (None, 1)
 
     @cached_property
     def winner(self) -> int | None:
