@@ -95,4 +95,4 @@ class LearningScores:
         pairs = zip(self._doubts, self._losses(chances), strict=True)
         doubt = sum(each(losses, self._closeness(gaps)) for each, losses in pairs)
         scores = self._aimed * doubt / len(self._doubts) + 1 - self._aimed
-        return scores * (gaps < NO_CHALLENGER)  # type: ignore[no-any-return]
+        return scores * (gaps < NO_CHALLENGER)  # type: ignore[return-value]

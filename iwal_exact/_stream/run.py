@@ -115,7 +115,7 @@ class _Block:
                 )
                 stream.keep(batch, self._source.given(self._start + asked))
                 stream.recorder.record(asked=batch)
-        return end < stop  # type: ignore[no-any-return]
+        return end < stop
 
     def consume_guided(self, steering: Steering, whole: Rows | None, bar: ProgressBar) -> None:
         """Decide an epoch's rows at a time, until there is a verdict or the budget is spent."""

@@ -29,7 +29,7 @@ class Coins:
         # The raw output is the only one that NumPy promises to keep.
         raw = self._generator.random_raw(count)
         raw >>= 11
-        return raw.view(np.int64) * 2.0**-53  # type: ignore[no-any-return]
+        return raw.view(np.int64) * 2.0**-53  # type: ignore[return-value]
 
     def at(self, k: int) -> float:
         """The coin of row k."""

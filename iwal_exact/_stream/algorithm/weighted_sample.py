@@ -111,5 +111,5 @@ class WeightedSample:
             y = y.astype(object)
             for number, label in self.other_labels.items():
                 y[k.searchsorted(number)] = label
-        imputed = np.isin(k, self._imputed().k)
+        imputed = np.isin(k, self._imputed().k) if self.n_imputed else None
         return Sample(k, weights / UNIT, X, y, ids, layout.names, layout.types, imputed)
