@@ -444,25 +444,6 @@ def _two_labels_surely_reach(state: Pointer, row: Pointer, most: int) -> bool:
     return False
 
 
-@inner_kernel
-def _may_hold_a_rival(
-    state: Pointer, row: Pointer, index: int, upper: Pointer, ceiling: int
-) -> bool:
-    """Whether stale trees allow an L(c) under `ceiling`, for a c not yet known to be the best.
-
-    A no spares the column a refresh, which pays where hundreds of columns tie.
-    """
-    column = column_at(state, index)
-    drift = state[TOTAL] - column[TOTAL_AT_REFRESH]
-    bounds = code_row(state, column[BOUNDS], row[column[SOURCE]])
-    losses = _read_losses(state, row, index, state[SCRATCH] + state[N_CLASSES])
-    possible = False
-    for label in range(state[N_CLASSES]):
-        bounds[label] = max(bounds[label], losses[label] - drift)
-        possible |= (bounds[label] < ceiling) & (upper[label] > state[BEST])
-    return possible
-
-
 @step_function
 def add_step(state: Pointer, row: Pointer, label: int, weight: int) -> int:
     """Tally a row, and log it for each column's next refresh."""
@@ -508,11 +489,7 @@ def gap_step(state: Pointer, row: Pointer, low: int, high: int) -> int:
     for index in range(state[N_COLUMNS]):
         if second - best <= low:
             break
-        column = column_at(state, index)
-        ceiling = min(second, best + high)
-        if column[FLOOR] < ceiling and (
-            column[LOGGED] == 0 or _may_hold_a_rival(state, row, index, upper, ceiling)
-        ):
+        if column_at(state, index)[FLOOR] < min(second, best + high):
             losses = _exact_losses(state, row, index)
             for label in range(state[N_CLASSES]):
                 upper[label] = min(upper[label], losses[label])

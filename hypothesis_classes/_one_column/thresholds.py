@@ -15,7 +15,7 @@ import numpy as np
 from .._core.base import GridClass
 from .._core.compiled import CompiledOracle, CompiledSteps
 from .._core.hypothesis import Chain, ChainHypothesis, GridHypothesis, Hypothesis
-from .._core.oracle import NO_CHALLENGER, Optimum, Oracle
+from .._core.oracle import Optimum, Oracle
 from .._data.cells import plain
 from .._data.columns import OrderedColumn
 from .._data.grid import Grid, column_position
@@ -131,13 +131,13 @@ class _ThresholdOracle(CompiledOracle):
         state[COLUMN] = owner._position
         state[LEAVES] = 2**depth
         self.steps = CompiledSteps(_add_step(), _gap_step(), state, 100 + 20 * depth)
-        self._nodes = state[TREE:].reshape(-1, NODE)
 
     def _by_prediction(self, code: int) -> tuple[Optimum, Optimum]:
         """The best rule that predicts each label at a code."""
         # A rule that starts above the code gives it the first label.
         above, above_rule, below, below_rule = _sides_at(self.steps.state, code)
-        if above == self._nodes.item(1, SUM):  # never alerting is as good, and wins its ties
+        # Never alerting has the root's sum, and wins its ties.
+        if above == self.steps.state.item(TREE + NODE + SUM):
             above_rule = self._owner._n_codes
         base = self.steps.state.item(FIRST_LABEL_WEIGHT)
         member = self._owner._member
@@ -150,16 +150,6 @@ class _ThresholdOracle(CompiledOracle):
 
     def best_avoiding(self, row: AnyArray, label: int) -> Optimum:
         return self._by_prediction(row.item(self._owner._position))[1 - label]
-
-    def gaps(self, rows: AnyArray, high: int = NO_CHALLENGER) -> IntArray:
-        n_codes = self._owner._n_codes
-        if 8 * len(rows) < n_codes:  # too few rows to pay for a pass over every code
-            return super().gaps(rows, high)
-        prefixes = np.zeros(n_codes + 1, np.int64)
-        np.cumsum(self._nodes[len(self._nodes) // 2 :][:n_codes, SUM], out=prefixes[1:])
-        below = np.minimum.accumulate(prefixes[:-1])
-        above = np.minimum.accumulate(prefixes[:0:-1])[::-1]
-        return np.asarray(np.abs(above - below)[rows[:, self._owner._position]])
 
 
 def _score_position(column: Hashable | None, names: Names | None, width: int) -> int:

@@ -232,24 +232,6 @@ def _draft(chains: Chains, first: int, second: int, mode: int, avoided: int, las
                 draft[near_leaf], draft[near_leaf ^ 1] = ~near, ~far
 
 
-@also_compiled
-def _is_worse_order(chains: Chains, first: int, second: int, mode: int, spent: int) -> bool:
-    """Whether the exits would cost less the other way round, or as much from a later literal."""
-    if mode != _ANY:
-        return second > first
-    everything = single_tally(chains, chains.width)
-    region = chains.region
-    # Swapped, the later exit takes the rows that meet the second and break the first.
-    best = 0
-    for plane in range(chains.n_classes - 1):
-        short_loop()
-        gain = _part(chains, everything, plane, second) - _part(chains, region, plane, second)
-        best = max(best, gain)
-    base_loss = _base_loss(chains, everything, second) - _base_loss(chains, region, second)
-    swapped = chains.exits[second] + base_loss - best
-    return bool(swapped < spent or (swapped == spent and second > first))
-
-
 @inner_kernel
 def _search_region(chains: Chains, first: int, mode: int, avoided: int, spent: int) -> int:
     """Try the chains from a first literal, whose exit costs `spent`; return the region's bound."""
@@ -280,7 +262,7 @@ def _search_region(chains: Chains, first: int, mode: int, avoided: int, spent: i
             hopeful &= hopeful - 1
             both_exits = spent + exits[second]
             last = inherited if holds(chains, second) else NO_LABEL
-            if last != NO_LABEL and _is_worse_order(chains, first, second, mode, both_exits):
+            if last != NO_LABEL and mode != _ANY and second > first:  # a box's other order serves
                 continue
             free = forced = splat(_NEVER)
             n_entries = _split_region(chains, first, second, chains.n_classes == 2)

@@ -15,7 +15,7 @@ import numpy as np
 from .._data.grid import Grid
 from .._data.weights import TOTAL_LIMIT
 from .._engine.kernel_state import with_room
-from .._support.jit import inner_kernel, kernel, pointer_to
+from .._support.jit import inner_kernel, pointer_to
 from .._support.records import c_record, viewer, words_in
 from .._support.types import AnyArray, BoolArray, Codes, IntArray, Pointer
 
@@ -52,18 +52,6 @@ def heaviest(sums: Pointer, n_classes: int) -> int:
         if sums[label] > sums[best]:
             best = label
     return best
-
-
-@kernel
-def _counting_sort(codes: Codes, places: IntArray, entries: IntArray) -> None:
-    """Make a column's list from its codes. `places` has a zero for each code, and one more."""
-    for code in codes:
-        places[code + 1] += 1
-    for code in range(1, len(places)):
-        places[code] += places[code - 1]
-    for row, code in enumerate(codes):
-        entries[places[code]] = np.int64(code) << CODE_SHIFT | row
-        places[code] += 1
 
 
 def _merged(lists: IntArray, more: Any) -> IntArray:
@@ -128,25 +116,15 @@ class SortedSample:
         self.by_row["weights"][place] = weights
         self.by_row["signed_weights"][place] = weights * (2 * (labels > 0) - 1)
 
-    def entries(self, rows: AnyArray, first: int = 0) -> IntArray:
-        """The lists of some encoded rows, which are numbered from `first`."""
-        lists = rows.T[self.used].astype(np.int64, "C")
-        lists <<= CODE_SHIFT
-        lists += np.arange(first, first + len(rows))
-        lists.sort()
-        return lists
-
     def lists(self) -> IntArray:
         """The lists of all rows."""
         start = self._lists.shape[1]
-        rows = self._codes[start : self._n_rows]
-        if start and len(rows):
-            self._lists = _merged(self._lists, self.entries(rows, start))
-        elif len(rows):
-            lists = np.empty((len(self.used), len(rows)), np.int64)
-            for column, n_tests, entries in zip(self.used, self.columns[:, 1], lists, strict=True):
-                _counting_sort(rows[:, column].copy(), np.zeros(n_tests + 2, np.int64), entries)
-            self._lists = lists
+        if start < self._n_rows:
+            new = self._codes[start : self._n_rows].T[self.used].astype(np.int64, "C")
+            new <<= CODE_SHIFT
+            new += np.arange(start, self._n_rows)
+            new.sort()
+            self._lists = _merged(self._lists, new) if start else new
         return self._lists
 
     def asking(self, lists: IntArray, row: Codes, avoided: int) -> IntArray:

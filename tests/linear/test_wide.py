@@ -67,8 +67,7 @@ def test_a_plain_search_agrees_on_five_columns(levels, family):
 def test_the_answer_stands_when_floats_find_nothing(seed, monkeypatch):
     H, X, y = problem(18, 4, (3, 256)[seed % 2], 0.4, seed)
     expected, points = H.minimize(X, y), Subproblem._for_kernels
-    # No core passes its checks: the first overflows its room, and 1 divides everything.
-    useless = {"reach": 2**56, "primes": np.ones(1, np.int64)}
+    useless = {"primes": np.ones(1, np.int64)}  # 1 divides everything, so no core is proven
     monkeypatch.setattr(Subproblem, "_for_kernels", lambda self: points(self)._replace(**useless))
     monkeypatch.setattr(Subproblem, "normal", lambda self, direction: np.zeros(4, np.int64))
     assert H.minimize(X, y) == expected
@@ -76,15 +75,14 @@ def test_the_answer_stands_when_floats_find_nothing(seed, monkeypatch):
 
 
 @kernel
-def proofs(vectors, inverse, reach, primes):
-    row = np.zeros(len(inverse), np.int64)
-    scratch = np.zeros((len(row) + len(primes) + 1, len(row) + 1), np.int64)
-    spans = len(vectors) > len(row) and certificates.encloses(vectors, inverse, reach, row)
-    return spans, certificates.cancels(vectors, len(vectors), primes, scratch)
+def proof(vectors, primes):
+    width = vectors.shape[1]
+    scratch = np.zeros((width + len(primes) + 1, width + 1), np.int64)
+    return certificates.cancels(vectors, len(vectors), primes, scratch)
 
 
-def test_the_integer_checks_accept_only_cores():
-    rng, accepted = np.random.default_rng(0), np.zeros(2, int)
+def test_the_integer_check_accepts_only_cores():
+    rng, accepted = np.random.default_rng(0), 0
     for _ in range(600):
         width, reach = int(rng.integers(2, 8)), int(rng.choice([1, 100, 2**12]))
         size = width if rng.random() < 0.7 else int(rng.integers(1, width))
@@ -93,13 +91,10 @@ def test_the_integer_checks_accept_only_cores():
         last[0] += rng.random() < 0.3
         vectors = np.vstack([basis, last])
         shares, reach = dependency(vectors.tolist()), max(int(np.abs(vectors).max()), 1)
-        inverse = np.linalg.pinv(basis.T) if size == width else np.eye(width)
-        inverse = np.ascontiguousarray(inverse + rng.choice([0, 0, 1e-4, 1, np.nan]) / reach)
-        spans, cancels = proofs(vectors, inverse, reach, certificates.primes_for(width, reach))
+        cancels = proof(vectors, certificates.primes_for(width, reach))
         assert cancels == (shares is not None and min(shares) >= 0)
-        assert not spans or min(shares) > 0
-        accepted += spans, cancels
-    assert accepted.min() > 30
+        accepted += cancels
+    assert accepted > 30
 
 
 def test_the_widest_margin_is_a_plane_or_names_a_core():

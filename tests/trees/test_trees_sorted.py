@@ -11,7 +11,7 @@ import pytest
 from hypothesis_classes import Grid, Trees, UnprovenError
 from hypothesis_classes._engine.question import Deadline
 from hypothesis_classes._trees import choice, oracle as solver
-from hypothesis_classes._trees.sorted import rivals, worker as sorted_worker
+from hypothesis_classes._trees.sorted import worker as sorted_worker
 from hypothesis_classes._trees.sorted.oracle import SortedOracle
 from hypothesis_classes._trees.tallies import oracle as tally_oracle
 from hypothesis_classes._trees.tallies.oracle import TallyOracle
@@ -89,22 +89,6 @@ def test_gaps_of_many_rows_are_those_of_plain_recursion(method, depth, monkeypat
         assert oracle.gaps(case.H.encode(case.rows[20:45])).tolist() == expected
 
 
-@pytest.mark.parametrize("family", WHOLE_WEIGHTS)
-@pytest.mark.parametrize(("depth", "n_tests"), [(1, 300), (2, 300)])
-def test_gaps_found_together_are_those_found_alone(depth, n_tests, family, use, monkeypatch):
-    use("sorted")
-    monkeypatch.setattr(rivals, "MOST_CELLS", 300)
-    for seed, n_rows in enumerate([0, 12, 150]):
-        seed += 10 * WHOLE_WEIGHTS.index(family)
-        n_classes = 2 + seed % 4 // 2 * 2
-        rng, grid, rows, labels = mixed(seed, n_rows + 50, n_tests, n_classes)
-        H = Trees(grid, range(n_classes), depth)
-        oracle, asked = filled(H, rows, labels, family(rng, n_rows)), H.encode(rows[-60:])
-        alone = np.array([oracle.gap(row) for row in asked])
-        for high in 2**62, int(np.median(alone)) + 1:
-            assert (np.minimum(oracle.gaps(asked, high), high) == np.minimum(alone, high)).all()
-
-
 @pytest.mark.parametrize(("depth", "n_threads"), [(3, 8), (4, 4), (6, 2), (10, 1)])
 def test_threads_on_a_large_sample_share_eight_copies_of_it(depth, n_threads, monkeypatch, use):
     use("sorted")
@@ -137,14 +121,15 @@ def test_a_solve_frees_its_grid_without_the_garbage_collector():
         gc.enable()
 
 
-def test_gaps_obey_the_time_limit():
+def test_gaps_obey_the_time_limit(monkeypatch):
     X, y = smooth(300, 3)
     H = Trees(Grid.from_data(X, None), [0, 1])
     oracle = filled(H, X, y, [1] * 200)
     loss, oracle.time_limit = oracle.best().loss, 1e-9
+    monkeypatch.setattr(solver, "QUICK_WORK", 0)  # a short search never looks at the clock
     with pytest.raises(UnprovenError, match="time limit") as caught:
         oracle.gaps(H.encode(X))
-    assert caught.value.lower_bound == caught.value.loss == loss
+    assert caught.value.lower_bound == loss <= caught.value.loss
 
 
 @pytest.mark.parametrize("depth", [1, 2, 3])
@@ -253,17 +238,10 @@ def test_the_end_of_a_time_limit_raises_the_bound(method, forbidden, monkeypatch
 
 @pytest.mark.parametrize("family", WHOLE_WEIGHTS)
 @pytest.mark.parametrize("n_classes", [2, 3, 11])
-def test_tables_by_pairs_of_columns_answer_as_the_rows_do(n_classes, family, monkeypatch):
+def test_tables_by_pairs_of_columns_answer_as_the_rows_do(n_classes, family):
     rng, grid, rows, labels = mixed(n_classes + WHOLE_WEIGHTS.index(family), 200, 45, n_classes)
-    rows[1:4] = [rows[0]] * 3
     H, weights = Trees(grid, range(n_classes)), family(rng, 150)
-    plain, asked = filled(H, rows, labels, weights[:-1]), H.encode(rows)
-    monkeypatch.setattr(tally_oracle, "COUNTED_WORK", -(10**12))
-    counted = filled(H, rows, labels, weights[:-1])
-    assert len(counted.sample) == 0
+    oracle, asked = filled(H, rows, labels, weights[:-1]), H.encode(rows)
     for _ in range(2):
-        assert counted.best() == plain.best()
-        alone = [plain.gap(row) for row in asked]
-        assert counted.gaps(asked).tolist() == plain.gaps(asked).tolist() == alone
-        for oracle in plain, counted:
-            oracle.add_many(asked[-1:], np.array([1], np.int32), np.array([weights[-1] // 2 + 1]))
+        assert oracle.gaps(asked).tolist() == [oracle.gap(row) for row in asked]
+        oracle.add_many(asked[-1:], np.array([1], np.int32), np.array([weights[-1] // 2 + 1]))

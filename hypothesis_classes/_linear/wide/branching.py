@@ -14,7 +14,7 @@ import numpy as np
 from ..._core.oracle import NO_CHALLENGER
 from ..._support.jit import inner_kernel, kernel
 from ..._support.types import FloatArray, IntArray
-from .certificates import cancels, encloses
+from .certificates import cancels
 from .floats import COMBINED, SEPARATED, Simplex, SmoothFit, combine, fit, set_identity
 
 # The phases, which say what the search does next.
@@ -199,8 +199,7 @@ def _grow_core(points: Points, node: Node, cores: Cores, simplex: Simplex, seed:
             for k in range(width):
                 vectors[size, k] = (2 * labels[point] - 1) * points.vectors[point, k]
             size += 1
-    proven = size > width and encloses(vectors, simplex.inverse, points.reach, scratch[0])
-    if not (proven or (size > 1 and cancels(vectors, size, points.primes, scratch))):
+    if not (size > 1 and cancels(vectors, size, points.primes, scratch)):
         priority[seed] = inf
         if outcome == SEPARATED and counters[N_PACKED]:  # the rest would add little
             counters[N_COLUMNS] = 0

@@ -1,6 +1,5 @@
 """The search over sorted columns, for grids too fine to tally.
 
 `records` has its terms and its memory, `stumps` solves the last level, and `search` is the branch
-and bound. `worker` holds the sample and shares a search among threads. `rivals` finds the gaps of
-many rows in one search.
+and bound. `worker` holds the sample and shares a search among threads.
 """

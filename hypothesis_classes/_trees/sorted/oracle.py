@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from ..._core.compiled import _step, add_rows
-from ..._core.oracle import NO_CHALLENGER, DeadlinePassedError, UnprovenError
+from ..._core.oracle import NO_CHALLENGER
 from ..._data.cells import read_only
 from ..._engine.kernel_state import KernelState
 from ..._engine.tree_witnesses import (
@@ -20,16 +20,13 @@ from ..._support.types import AnyArray, Codes, IntArray
 from ..lists import SortedSample
 from ..oracle import TreeOracle, TreeSettings
 from ..tree import Node, ScoredTree
-from ..workers import INFINITE, NO_LABEL
-from .rivals import rival_losses
+from ..workers import NO_LABEL
 from .worker import SortedWorker, require_sorted_room
 
 # After more new rows than this, earlier trees are not worth catching up.
 _MOST_CHARGED = 1000
 # A rival differs from the best tree on few rows, so it takes many to cover them all.
 _MOST_LEAVES = 2**13
-# With fewer rows in question, or beyond depth 2, a compiled search for each is about as quick.
-_FEWEST_SHARED = 20
 
 
 def _write(tree: IntArray, place: int, node: Node) -> None:
@@ -111,14 +108,3 @@ class SortedOracle(TreeOracle):
             self._raise_floor(loss)
             if record.floor < rival.loss:  # so the label that the rival avoided is the best tree's
                 return int(rival.loss - record.floor)
-
-    def gaps(self, rows: AnyArray, high: int = NO_CHALLENGER) -> IntArray:
-        if len(rows) < _FEWEST_SHARED or self.shape.depth > 2 or high <= 0:
-            return super().gaps(rows, high)
-        tree, loss = self.best()
-        self.begin(self.no_row, NO_LABEL)
-        ceiling = min(loss + high, INFINITE)
-        try:
-            return rival_losses(self, rows, tree.predict_encoded(rows), ceiling) - loss
-        except DeadlinePassedError:
-            raise UnprovenError(self.deadline.reason, tree, loss, loss) from None

@@ -7,7 +7,7 @@ whose second leaf has label y gains
     total(y) + bonus(y),  where  bonus(y) = max over cuts of (max_z sum(z, cut) − sum(y, cut)).
 
 A scan keeps a `PAIR` of bonuses for each label at the start of `scratch`, and after those a `PAIR`
-of sums for each label. It can stop between two codes and go on, which `rival_kernels` needs.
+of sums for each label.
 """
 
 from typing import Any
@@ -28,7 +28,7 @@ from ..._support.lanes import (
 )
 from ..._support.types import Pointer
 from ..lists import BARRED, CODE_SHIFT, ROW_BITS, ColumnTests, heaviest, tests_of
-from ..workers import LEAF, NO_LABEL
+from ..workers import LEAF
 from .records import PAIR, SortedFrame, SortedRecord, frame_at, worker_at
 
 # A label's slots in `_by_codes`: a vector of zeros, the weight by first lane passed, then by none.
@@ -36,7 +36,7 @@ _SLOTS = 3 * LANES
 
 
 @inner_kernel
-def add_to_sides(pair: Pointer, mask: int, weight: int) -> None:
+def _add_to_sides(pair: Pointer, mask: int, weight: int) -> None:
     """Add a weight to each lane's passing side where the mask is set, or else to the failing."""
     store(pair, 0, load(pair, 0) + where(mask, splat(0), splat(weight)))
     store(pair, LANES, load(pair, LANES) + where(mask, splat(weight), splat(0)))
@@ -74,27 +74,23 @@ def mark(worker: SortedRecord, frame: SortedFrame, column: int) -> None:
         total = 0
         for label in range(n_classes):
             weight = summed(load(sums, label * LANES))
-            add_to_sides(pointer_to(totals, label * PAIR), mask, weight)
+            _add_to_sides(pointer_to(totals, label * PAIR), mask, weight)
             total += weight & (BARRED - 1)  # without the row in question
-        add_to_sides(pointer_to(totals, n_classes * PAIR), mask, total)
+        _add_to_sides(pointer_to(totals, n_classes * PAIR), mask, total)
         start = stop
 
 
 @also_compiled
-def _scan_two_labels(worker: SortedRecord, entries: Pointer, count: int, step: int) -> None:
-    """The bonuses are the highest and the lowest of label 1's lead, which the first sums hold."""
+def _scan_two_labels(worker: SortedRecord, entries: Pointer, count: int) -> None:
+    """The bonuses are the highest and the lowest of label 1's lead."""
     weights = worker.signed_weights
     masks = worker.masks
-    state = worker.scratch
-    zero = splat(0)
-    failed_high, passed_high = load(state, 0), load(state, LANES)
-    failed_low, passed_low = zero - load(state, PAIR), zero - load(state, PAIR + LANES)
-    failed, passed = load(state, 2 * PAIR), load(state, 2 * PAIR + LANES)
-    both = failed + passed
+    failed = passed = both = zero = splat(0)
+    failed_high = passed_high = failed_low = passed_low = zero
     previous = -1
-    for _ in range(count):
-        code, row = entries[0] >> CODE_SHIFT, entries[0] & ROW_BITS
-        entries = pointer_to(entries, step)
+    for index in range(count):
+        code = entries[index] >> CODE_SHIFT
+        row = entries[index] & ROW_BITS
         cut = -(code != previous)  # a mask of all lanes at a new code, with no branch
         previous = code
         passed_high = where(cut, larger(passed_high, passed), passed_high)
@@ -105,14 +101,15 @@ def _scan_two_labels(worker: SortedRecord, entries: Pointer, count: int, step: i
         passed = where(masks[row], passed + weight, passed)
         both = both + weight
         failed = both - passed
-    store(state, 0, larger(failed_high, store(state, 2 * PAIR, failed)))
-    store(state, LANES, larger(passed_high, store(state, 2 * PAIR + LANES, passed)))
-    store(state, PAIR, zero - smaller(failed_low, failed))
-    store(state, PAIR + LANES, zero - smaller(passed_low, passed))
+    bonuses = worker.scratch
+    store(bonuses, 0, larger(failed_high, failed))
+    store(bonuses, LANES, larger(passed_high, passed))
+    store(bonuses, PAIR, zero - smaller(failed_low, failed))
+    store(bonuses, PAIR + LANES, zero - smaller(passed_low, passed))
 
 
 @inner_kernel
-def best_leaves(worker: SortedRecord, sums: Pointer) -> tuple[Any, Any]:
+def _best_leaves(worker: SortedRecord, sums: Pointer) -> tuple[Any, Any]:
     """The greatest of the labels' sums, on the failing side and on the passing side."""
     failed = passed = splat(0)
     for label in range(worker.n_classes):
@@ -122,7 +119,7 @@ def best_leaves(worker: SortedRecord, sums: Pointer) -> tuple[Any, Any]:
 
 
 @inner_kernel
-def raise_bonuses(worker: SortedRecord, leaves: tuple[Any, Any]) -> None:
+def _raise_bonuses(worker: SortedRecord, leaves: tuple[Any, Any]) -> None:
     """Let every label's bonus take in a cut whose first leaves gain this much."""
     bonuses = worker.scratch
     size = worker.n_classes * PAIR
@@ -132,18 +129,18 @@ def raise_bonuses(worker: SortedRecord, leaves: tuple[Any, Any]) -> None:
 
 
 @also_compiled
-def _scan_many_labels(worker: SortedRecord, entries: Pointer, count: int, step: int) -> None:
+def _scan_many_labels(worker: SortedRecord, entries: Pointer, count: int) -> None:
     """The best first leaf only improves, so a bonus can peak only just before its label's rows."""
     labels = worker.labels
     weights = worker.weights
     masks = worker.masks
     bonuses = worker.scratch
     sums = pointer_to(bonuses, worker.n_classes * PAIR)
-    failed, passed = failed_at_cut, passed_at_cut = best_leaves(worker, sums)
+    failed = passed = failed_at_cut = passed_at_cut = splat(0)
     previous = -1
-    for _ in range(count):
-        code, row = entries[0] >> CODE_SHIFT, entries[0] & ROW_BITS
-        entries = pointer_to(entries, step)
+    for index in range(count):
+        code = entries[index] >> CODE_SHIFT
+        row = entries[index] & ROW_BITS
         cut = -(code != previous)
         previous = code
         failed_at_cut = where(cut, failed, failed_at_cut)
@@ -151,9 +148,9 @@ def _scan_many_labels(worker: SortedRecord, entries: Pointer, count: int, step: 
         weight = weights[row]
         pair = labels[row] * PAIR
         if weight < 0:  # the row in question, which alone can make the first leaf worse
-            raise_bonuses(worker, (failed_at_cut, passed_at_cut))
-            add_to_sides(pointer_to(sums, pair), masks[row], weight)
-            failed, passed = best_leaves(worker, sums)
+            _raise_bonuses(worker, (failed_at_cut, passed_at_cut))
+            _add_to_sides(pointer_to(sums, pair), masks[row], weight)
+            failed, passed = _best_leaves(worker, sums)
             continue
         passing = where(masks[row], splat(weight), splat(0))
         own = load(sums, pair)
@@ -163,26 +160,16 @@ def _scan_many_labels(worker: SortedRecord, entries: Pointer, count: int, step: 
         own = load(sums, pair)
         store(bonuses, pair, larger(load(bonuses, pair), passed_at_cut - own))
         passed = larger(passed, store(sums, pair, own + passing))
-    raise_bonuses(worker, (failed, passed))
-
-
-@also_compiled
-def scan(worker: SortedRecord, entries: Pointer, count: int, step: int) -> None:
-    """Go on with a scan over some whole codes of a list, forwards or (`step` -1) backwards."""
-    if worker.n_classes == 2:
-        _scan_two_labels(worker, entries, count, step)
-    else:
-        _scan_many_labels(worker, entries, count, step)
+    _raise_bonuses(worker, (failed, passed))
 
 
 @inner_kernel
-def best_gain(worker: SortedRecord, side: int, avoided: int) -> Any:
-    """The most of total + bonus over the labels but one. `side` is 0 or `LANES`."""
+def _best_gain(worker: SortedRecord, side: int) -> Any:
+    """The most of total + bonus over the labels. `side` is 0 or `LANES`."""
     gain = splat(0)
     for label in range(worker.n_classes):
         start = label * PAIR + side
-        if label != avoided:
-            gain = larger(gain, load(worker.totals, start) + load(worker.scratch, start))
+        gain = larger(gain, load(worker.totals, start) + load(worker.scratch, start))
     return gain
 
 
@@ -244,10 +231,14 @@ def stumps_step(state: Pointer, _row: Pointer, column: int, _unused: int) -> int
         failed, passed = _by_codes(frame, entries, tests)
     else:
         clear(worker.scratch, 2 * size)
-        scan(worker, entries, n_rows, 1)
-        failed, passed = best_gain(worker, 0, NO_LABEL), best_gain(worker, LANES, NO_LABEL)
+        if worker.n_classes == 2:
+            _scan_two_labels(worker, entries, n_rows)
+        else:
+            _scan_many_labels(worker, entries, n_rows)
+        failed = _best_gain(worker, 0)
+        passed = _best_gain(worker, LANES)
     cost = splat(worker.split_cost)
-    leaves = best_leaves(worker, worker.totals)  # which may beat every stump, if splits cost
+    leaves = _best_leaves(worker, worker.totals)  # which may beat every stump, if splits cost
     failed = larger(failed - cost, leaves[0])
     passed = larger(passed - cost, leaves[1])
     store(frame.sides, column * PAIR, load(worker.totals, size) - failed + cost)

@@ -1,7 +1,6 @@
 """The oracle of a class of trees on a coarse grid."""
 
 from collections import deque
-from functools import cached_property
 
 import numpy as np
 
@@ -18,7 +17,7 @@ from ..lists import SortedSample
 from ..oracle import TreeOracle, TreeSettings
 from ..tree import Node, ScoredTree
 from ..workers import NO_LABEL, Query
-from .pairs import Bins, RivalTable
+from .pairs import RivalTable
 from .reduce import MergedRows, distinct_tests
 from .search import gap_step
 from .worker import Sizes, TallyWorker, pairs_pay
@@ -34,8 +33,7 @@ TIMED_CELLS = 2**22
 # Reducing a sample sorts its rows, at about this rate a second, and cannot stop for the clock.
 _SORTED_ROWS = 250_000
 _LEAST_SORT_SECONDS = 0.1
-# Tables by pairs of columns have kernels of their own, which smaller jobs need not compile.
-COUNTED_WORK = 10**8
+# A `RivalTable` has kernels of its own, which fewer gaps than this need not compile.
 FEWEST_BY_TABLE = 100
 _MOST_TABLE_BYTES = 2**27
 
@@ -50,7 +48,6 @@ class TallyOracle(CompiledOracle, TreeOracle):
     sample: RowLog
     worker: TallyWorker
     _solved_before = False
-    _counted: IntArray | None = None  # a first batch's table of pairs, if it has one
 
     def __init__(self, settings: TreeSettings) -> None:
         tests = settings.grid._tests
@@ -84,13 +81,7 @@ class TallyOracle(CompiledOracle, TreeOracle):
         self.sample.require_room(len(self.sample) + self._n_waiting() + len(rows))
         self.forget_answers()
         size = self._block_rows
-        if self._counting_pays(len(rows)):
-            pairs = self._bins.pairs(rows, labels, weights, self.shape.n_classes)
-            with HeldInterrupt():
-                self._counted = pairs
-                self.keeps_rows = False
-                self.worker.start_from(pairs)
-        elif self.time_limit is None or len(rows) <= size:
+        if self.time_limit is None or len(rows) <= size:
             self._log(rows, labels, weights)
         else:
             self.worker.allow(0)  # so that the compiled gap defers
@@ -100,7 +91,6 @@ class TallyOracle(CompiledOracle, TreeOracle):
     def add_deferred(self, row: AnyArray, label: int, weight: int) -> None:
         foldable = self.shape.depth <= 2 and self.worker.sizes.width <= _WIDEST_FOLD
         if foldable and FOLDED_ROWS <= len(self.sample) < 4 * FOLDED_ROWS:
-            self._counted = None
             self.keeps_rows = False
             self.forget_answers()
             self.worker.fold_log(read_only(row))
@@ -191,39 +181,19 @@ class TallyOracle(CompiledOracle, TreeOracle):
         self._solved_before = True
         return found
 
-    # At depth 2, tables over all pairs of tests serve a large first batch, and many gaps.
-
-    @cached_property
-    def _bins(self) -> Bins:
-        return Bins(self.tests)
-
-    def _tables_fit(self) -> bool:
+    def gaps(self, rows: AnyArray, high: int = NO_CHALLENGER) -> IntArray:
+        """At depth 2, one table over all pairs of tests serves many rows."""
         n_tests, n_classes, depth = self.shape[:3]
         n_bytes = 8 * n_tests**2 * (8 * n_classes + 24)
-        return depth == 2 and n_bytes <= min(_MOST_TABLE_BYTES, memory_limit() // 2)
-
-    def _counting_pays(self, n_rows: int) -> bool:
-        """Whether a first batch is tallied sooner by pairs of columns, by rough fits of time."""
-        n_tests, n_classes = self.shape[:2]
-        saved = (n_rows - 1000 * n_classes) * n_tests**2 - COUNTED_WORK
-        empty = not (self.sample or self._waiting) and self._counted is None
-        if not (saved > 0 and empty and self.time_limit is None and self._tables_fit()):
-            return False
-        return saved > 32 * n_rows * len(self._bins.used) ** 2 * (n_classes // 16 + 1)
-
-    def _pairs(self) -> IntArray:
-        """The sample's table of pairs."""
-        if self._counted is not None and not self.sample:
-            return self._counted
-        paths = [(2 * test + 1,) for test in self.test_numbers]
-        return np.array([self.worker.tally(path, self.no_row).T.copy() for path in [*paths, ()]])
-
-    def gaps(self, rows: AnyArray, high: int = NO_CHALLENGER) -> IntArray:
-        if len(rows) < max(self.shape.n_tests, FEWEST_BY_TABLE) or not self._tables_fit():
+        fits = depth == 2 and n_bytes <= min(_MOST_TABLE_BYTES, memory_limit() // 2)
+        if len(rows) < max(n_tests, FEWEST_BY_TABLE) or not fits:
             return super().gaps(rows, high)
-        best = self.best()
-        self._rivals = self._rivals or RivalTable(self._bins, self._pairs())
-        return self._rivals.losses(rows, best.hypothesis.predict_encoded(rows)) - best.loss
+        tree, loss = self.best()
+        if not self._rivals:
+            paths = [*((2 * test + 1,) for test in range(n_tests)), ()]
+            pairs = np.array([self.worker.tally(path, self.no_row).T.copy() for path in paths])
+            self._rivals = RivalTable(self.tests, pairs)
+        return self._rivals.losses(rows, tree.predict_encoded(rows)) - loss
 
 
 class _ReducedOracle(TreeOracle):

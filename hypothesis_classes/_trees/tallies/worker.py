@@ -223,17 +223,6 @@ class TallyWorker(Worker[TallyRecord]):
             self._log.arrays["by_test"][:] = 0
             field_in(self._tallies, TallyHead, "rows_seen")[:] = 0
 
-    def start_from(self, pairs: IntArray) -> None:
-        """At depth 2 and with an empty log, take a sample as its table of pairs."""
-        record, tallies = self.record, self._tallies
-        tallies[:] = 0
-        field_in(tallies, TallyHead, "begun")[:] = field_in(tallies, TallyHead, "side")[:] = 1
-        by_label = tallies[:, LANES:].reshape(len(pairs), -1, record.width)
-        by_label[..., : len(pairs)] = pairs.swapaxes(1, 2)
-        addresses = range(self._pool_start, record.pool_end, record.tally_bytes)
-        self._blocks[0, LANES + KEPT_TALLY * record.width :][: record.n_tests] = addresses
-        record.pool = record.pool_end
-
 
 class FirstTestSearch(LongSearch):
     """A job is a first test, and the ceiling for the trees that start with it."""
