@@ -53,14 +53,14 @@ def draw_gaps(table: Table, path: str) -> None:
     for ax, make in zip(axes, (refit, relabel), strict=True):
         stand_in, H = make(X, table.classes), exact(X, table.classes)
         report = audit(stand_in, H, X, y, RULE, 0, steps=AUDITED_STEPS)
-        ax.plot(report.true_gap, report.gap, ".", markersize=4, alpha=0.6)
+        ax.plot(report.true_gap, report.gap, ".", markersize=4, alpha=0.6, rasterized=True)
         ax.plot([0, 0.1], [0, 0.1], "k:", label="equal gaps")
         ax.set_xscale("symlog", linthresh=0.001)
         ax.set_yscale("symlog", linthresh=0.001)
         ax.set(title=type(stand_in).__name__, xlabel="Exact gap")
     axes[0].set(ylabel="The stand-in's gap")
     axes[1].legend(loc="lower right", frameon=False)
-    figure.savefig(path)
+    figure.savefig(path, dpi=150)
 
 
 def trees(seeds: int, figure: str | None) -> None:
@@ -68,7 +68,14 @@ def trees(seeds: int, figure: str | None) -> None:
     if figure:
         draw_gaps(tables["htru2"], figure)
     learners = {make.__name__: Learner(make, RULE) for make in (exact, refit, relabel)}
-    results = run_experiment(learners, tables, seeds=seeds, rows=TREE_ROWS, points=[TREE_ROWS])
+    results = run_experiment(
+        learners,
+        tables,
+        seeds=seeds,
+        rows=TREE_ROWS,
+        points=[TREE_ROWS],
+        progress=sys.stderr.isatty(),
+    )
     print_row("Table", "Learner", "Labels", "Error", "Random")
     for names, row in summarize(results).iterrows():
         errors = (
@@ -111,8 +118,10 @@ def draw_weights(runs: pd.DataFrame, path: str) -> None:
     """The running sum of importance weights, with a line for each seed."""
     figure = Figure((7, 3), layout="constrained")
     axes = figure.subplots(1, 2, sharey=True)
+    rows_seen = np.arange(10, LINEAR_ROWS + 1, 10)
     for ax, (name, own) in zip(axes, runs.groupby("learner", sort=False), strict=True):
-        ax.plot(np.cumsum(own.weights.tolist(), axis=1).T, color="C0", linewidth=0.7)
+        sums = np.cumsum(own.weights.tolist(), axis=1).T
+        ax.plot(rows_seen, sums[rows_seen - 1], color="C0", linewidth=0.7)
         ax.plot([0, LINEAR_ROWS], [0, LINEAR_ROWS], "k:", label="rows seen")
         ax.set(title=name, xlabel="Rows seen", ylim=(0, 1.5 * LINEAR_ROWS))
     axes[0].set(ylabel="Sum of importance weights")
