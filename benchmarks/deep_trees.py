@@ -58,7 +58,15 @@ def errors(X: np.ndarray, y: np.ndarray, depth: int, limit: float) -> list[float
 def main(limit: float = 3) -> None:
     for bins in None, 8, 32:
         ours(*numeric_table("raisin"), 6, 0.5, bins)  # loads the kernels
-    print_row("Tables", "Depth", "CART", "ConTree", "LicketySPLIT", "Ours, 32 bins", "Ours")
+    print_row(
+        "Tables",
+        "Depth",
+        "CART",
+        "ConTree",
+        "LicketySPLIT",
+        "Ours, 32 bins",
+        "Ours, every threshold",
+    )
     for group, names in GROUPS.items():
         for depth in DEPTHS:
             means = np.mean([errors(*numeric_table(name), depth, limit) for name in names], axis=0)

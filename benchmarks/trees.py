@@ -66,7 +66,7 @@ def main(most_depth: int = 5) -> None:
     for bins, depth in (2, 5), (None, 3):
         Trees(Grid.from_data(X, bins), range(3), depth).minimize(X, y)  # loads the kernels
 
-    print_row("Peer", "Depth", "Speed-up, tuned tables", "Speed-up, untuned tables")
+    print_row("Peer", "Depth", "Speed-up, tuned", "Speed-up, untuned")
     races = ("pystreed", pystreed, BINARY, 5), ("ConTree", contree, NUMERIC, 3)
     for peer, race, groups, deepest in races:
         for depth in range(2, min(deepest, most_depth) + 1):
