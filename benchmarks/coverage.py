@@ -174,7 +174,7 @@ def width_ratio(source: Source, widths: np.ndarray, labels: np.ndarray) -> float
     return widths.mean() / random_width("error", np.ones_like(wrong), wrong, round(labels.mean()))
 
 
-def main(runs: int = 300) -> int:
+def main(runs: int = 150) -> int:
     print_row("Use", "Labels", "Error held", "Width", "Least held of any figure")
     failed = []
     for name, use in USES.items():

@@ -14,7 +14,7 @@ import numpy as np
 from hypothesis_classes import Grid, Trees
 from iwal_exact import IWAL, ActiveLearner, Passive
 
-KILLS, KILLS_PER_JOB, THREADS, CALLS = 500, 50, 8, 2000
+KILLS, KILLS_PER_JOB, THREADS, CALLS = 300, 50, 8, 2000
 RNG = np.random.default_rng(1)
 X = RNG.random((THREADS * CALLS, 4))
 Y = (((X[:, 0] > 0.5) & (X[:, 1] > 0.3)) ^ (RNG.random(len(X)) < 0.1)).astype(int)

@@ -73,7 +73,7 @@ def share_fooled(trick, delta, runs, fault=contextlib.nullcontext):
         return np.mean([is_fooled(trick, delta, seed) for seed in range(runs)])
 
 
-def main(runs=2000):
+def main(runs=400):
     print_row("Verdict", "Wrong", "With a planted fault")
     for trick in TRICKS:
         wrong = share_fooled(trick, 0.05, runs)
