@@ -24,9 +24,10 @@ BINARY = (
     ("tic-tac-toe", "anneal", "kr-vs-kp", "yeast", "hypothyroid", "diabetes"),
     ("australian-credit", "german-credit", "mushroom"),
 )
+# On most of the other numeric tables, ConTree takes over a minute at depth 3.
 NUMERIC = (
     ("banknote", "raisin", "rice", "segment", "occupancy"),
-    ("digits", "breast_cancer", "wine"),
+    ("breast_cancer", "wine"),
 )
 
 
