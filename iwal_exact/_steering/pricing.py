@@ -24,7 +24,7 @@ _LATE_PRICES = 0.12, 0.35, 0.87, 1.4
 _LEAST_PRICE = 0.02
 # Amounts of log wealth:
 _SURPLUS = 1.5  # aimed for beyond what a proof needs, against bad luck
-_CLEAR = 5.5  # a shortfall that is beyond doubt
+CLEAR = 5.5  # a shortfall that is beyond doubt
 _FAR = 25.0  # a surplus past which gaps need not be exact
 _HOPELESS = 20.0  # a shortfall at which gaps are not worth finding
 _LEAST_ROOM = 0.3  # of the tolerance: a rival that seems to leave less may be misjudged
@@ -106,6 +106,8 @@ class Ladder:
         The rows, and the predictions that are backed on them.
     is_late : bool
         Whether the bet is half won.
+    accepted : float
+        The largest shortfall that the lowest step may leave.
 
     Attributes
     ----------
@@ -119,11 +121,12 @@ class Ladder:
         distinct: Distinct,
         rule: AnyArray,
         is_late: bool,
+        accepted: float = CLEAR,
     ) -> None:
         # At the lowest step every rival should be beaten. Where rivals differ on many noisy rows
         # the usual one is too high, so the ladder gets lower steps.
         steps = self._steps = list(_LATE_PRICES if is_late else _EARLY_PRICES)
-        while (lowest := forecast(steps[0])).most > _CLEAR and steps[0] >= _LEAST_PRICE:
+        while (lowest := forecast(steps[0])).most > accepted and steps[0] >= _LEAST_PRICE:
             steps.insert(0, steps[0] / 2.5)
         self._shortfalls = [lowest]
         self.prices, self.shortfalls = self.climb(distinct, rule, forecast)

@@ -429,8 +429,8 @@ class ActiveLearner:
         **Labels.** The first 20 to 450 only teach the guide, so do not hold them all back. After
         that, a pending label counts as the worst one until it comes, and a discarded one for good.
         A solve that reaches its `time_limit` gives its proven bound, which is weaker. A model that
-        trails by almost exactly the tolerance may never get a verdict, and a proof can stall just
-        above the tolerance where very many hypotheses tie on pure noise. So set a `budget`.
+        trails by almost exactly the tolerance may never get a verdict, so set a `budget`. Past
+        65,000 rows a proof bets on a falling share of them, so a hard one then takes very many.
 
         **Calling it again.** With another tolerance and the same model, or none, the proof goes on
         under the same confidence. A tighter one may move it to a better hypothesis, whose bound

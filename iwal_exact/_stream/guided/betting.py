@@ -36,6 +36,12 @@ _HASTE = 0.2  # and takes at most this share of the room that the hardest rival 
 
 # Once its stakes on a rule are worth this share of its debt, a bet settles rows at the tolerance.
 _YOUTH = 0.2
+# After so many rows, and at so many times its debt, it is overdue. A bet that lacks little looks
+# only a short way ahead, so even prices at which it loses wealth leave a small shortfall, and it
+# can hover there for good. An overdue bet therefore accepts almost none.
+_OVERDUE_ROWS = 2**15
+_OVERDUE = 4
+_OVERDUE_SHORTFALL = 1.0
 
 
 def _baselines(outlook: Outlook, stake: float, chances: FloatArray) -> AnyArray:
@@ -199,7 +205,11 @@ class Planner:
             return pricing.Shortfalls(self._fit.H, forecast.distinct, found, np.arange(0), most, 1)
 
         is_late = staked * tolerance >= debt / 2
-        ladder = pricing.Ladder(shortfalls, distinct, typical.choices_of(self._backed), is_late)
+        is_old = self._epoch.start - proof.aim.start >= _OVERDUE_ROWS
+        is_overdue = is_old and staked * tolerance >= _OVERDUE * debt
+        accepted = _OVERDUE_SHORTFALL if is_overdue else pricing.CLEAR
+        backed = typical.choices_of(self._backed)
+        ladder = pricing.Ladder(shortfalls, distinct, backed, is_late, accepted)
         # A row with a surplus should be settled that much sooner.
         needed = max(lacking, 1)
         lasting = needed / (needed - ladder.shortfalls.clip(max=0))

@@ -17,6 +17,7 @@ from hypothesis_classes import Grid, Stumps, Trees, UnprovenError
 from iwal_exact import ActiveLearner, Guided, Paced
 from iwal_exact._stream.guided import steering
 from iwal_exact.plots import query_probability
+from iwal_exact.problems import band
 from tests.naive import stream_proof as naive
 from tests.stream.guided.sources import CLASSES, STUMPS, cut_at, rows, standing
 from tests.streams import ask_and_tell
@@ -39,6 +40,15 @@ def test_it_stops_at_a_proof_within_a_small_table():
     assert str(learner.hypothesis) == "if x[1] <= 0.5 then 'no' else 'yes'"
     assert forecast / 5 < learner.n_labels - 80 < 4 * forecast
     assert learner.run(X, y).n_rows == 0
+
+
+def test_a_proof_does_not_hover_above_its_tolerance():
+    """Thresholds in the band tie, and this seed's guide takes them for worse than they are."""
+    problem = band(0.4, 0.6)
+    learner = ActiveLearner(Stumps(problem.grid(1000), [0, 1]), seed=2, tolerance=0.01)
+    for X, y in problem.blocks(120_000, 2):
+        learner.run(X, y)
+    assert learner.certified
 
 
 def test_a_verdict_stands_while_the_stream_goes_on():
