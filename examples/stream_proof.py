@@ -47,24 +47,23 @@ def by_every_row(H, X, y):
 
 
 def draw(curves):
-    """Each method's median stream in bold, and its other streams faintly."""
+    """Each method's stream with the median count of labels."""
     figure, ax = figures.panels(1, 1, (7, 3.8))
     ax.axhline(100 * TOLERANCE, linestyle=":", **figures.BOUND)
     ax.text(5, 100 * TOLERANCE, "target", va="bottom")
     for index, (name, runs) in enumerate(curves.items()):
         style = figures.line_style(index) | {"marker": ""}
-        for run in runs:
-            ax.plot(100 * run, color=style["color"], alpha=0.2, linewidth=0.7)
-        median = sorted(runs, key=lambda run: run.index[-1])[len(runs) // 2]
+        runs = sorted(runs, key=lambda run: run.index[-1])
+        median = runs[len(runs) // 2]
         labels = median.index[-1]
-        ax.plot(100 * median, linewidth=2.5, label=f"{name}: {labels} labels", **style)
+        label = f"{name}: {labels} ({runs[0].index[-1]} to {runs[-1].index[-1]})"
+        ax.plot(100 * median, linewidth=2.5, label=label, **style)
         ax.plot(labels, 100 * median[labels], "o", color=style["color"])
     ax.set(xlabel="Labels bought", xlim=(0, None), yscale="log", ylim=(0.6, 30))
     ax.set_yticks([1, 2, 5, 10, 20], ["1", "2", "5", "10", "20"])
-    ax.minorticks_off()
     ax.set_ylabel("Proven bound on the excess error\n(percentage points, 95% confidence)")
     figures.title(ax, "Proving that no tree of depth 2 is one point better (Shuttle table)")
-    ax.legend(title=f"Median of {SEEDS} shuffles", frameon=False, handlelength=3.5)
+    ax.legend(title=f"Labels needed: median (range) of {SEEDS} shuffles", frameon=False, handlelength=3.5)
     return figure
 
 
@@ -82,7 +81,7 @@ def main():
         order = GRID_ROWS + np.random.default_rng(seed).permutation(len(y) - GRID_ROWS)
         proofs.append(by_proof(H, X[order], y[order], seed))
         every_row.append(by_every_row(H, X[order], y[order]))
-    curves = {"The learner picks the rows to label": proofs, "Every row is labelled": every_row}
+    curves = {"The learner picks the rows": proofs, "Every row is labelled": every_row}
     for name, runs in curves.items():
         print(f"{name}: {sorted(int(run.index[-1]) for run in runs)} labels")
     figures.save(draw(curves), path)

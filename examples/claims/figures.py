@@ -55,6 +55,8 @@ def marks(index: int) -> dict[str, Any]:
 
 def save(figure: Figure, path: Path) -> None:
     """Write a PDF with TrueType fonts and an SVG with real text, with no date or random id."""
+    for ax in figure.axes:
+        ax.minorticks_off()  # on log axes they would be most of the file
     settings = {"pdf.fonttype": 42, "svg.fonttype": "none", "svg.hashsalt": path.stem}
     with matplotlib.rc_context(settings):
         figure.savefig(path.with_suffix(".pdf"), metadata={"CreationDate": None})

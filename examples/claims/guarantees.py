@@ -156,7 +156,7 @@ def _region_figure() -> Any:
     for X, y in threshold(noise=0.1).blocks(10**7, block_rows=50_000):
         learner.run(X, y)
         if learner.n_seen in (200_000, 10**6, 10**7):
-            figure = plots.query_probability(learner, np.linspace(0, 1, 1000), ax=ax)
+            figure = plots.query_probability(learner, np.linspace(0, 1, 250), ax=ax)
             ax = figure.axes[0]
     return figure
 
