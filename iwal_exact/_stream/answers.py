@@ -1,15 +1,13 @@
 """Checking a caller's answers against the pending queries, before anything changes."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable
-from functools import cache
+from collections.abc import Iterable
 from typing import Any
 
 from hypothesis_classes._data import Matcher, plain
 from hypothesis_classes._support import whole_number
 
+from .algorithm.keys import lookup_key
 from .algorithm.stream import Reply, Stream
-from .keys import lookup_key
 
 
 def checked_reply(stream: Stream, reply: Reply) -> Reply:
@@ -30,35 +28,29 @@ def checked_reply(stream: Stream, reply: Reply) -> Reply:
     raise ValueError(f"row k={k} is not pending: {reason}")
 
 
-def _finder(stream: Stream) -> Callable[[Any], int]:
-    """What gives the k of the query, pending or unacknowledged, that has an id."""
-    by_id = defaultdict(list)
-    for batch in [
-        *(batch for batch, _ in stream.pending.values()),
-        *stream.unacknowledged.values(),
-    ]:
-        if batch.ids is not None:
-            by_id[lookup_key(batch.ids[0])].append(batch.k.item())
+def _id_matcher(stream: Stream) -> Matcher | None:
+    """Every id that a query has had, lest a closed query's be taken for a pending one like it."""
+    if stream.store is None:
+        return None
 
-    @cache
     def matcher() -> Matcher:
-        """Every id that a query has had, lest a closed query's be taken for an open one like it."""
         ids = stream.queries().ids
         every = [*(() if ids is None else ids), *stream.discarded_ids]
         return Matcher({lookup_key(id): id for id in every if id is not None}.values())
 
-    def find(id: Any) -> int:
-        ks = by_id[lookup_key(id)]
-        maybe_rounded = isinstance(id, float) and abs(id) >= 2**53
-        if (maybe_rounded or not ks) and stream.store is not None and matcher().find(id):
-            ks = by_id[lookup_key(matcher().values[matcher().index(id, "the id")])]
-        if not ks:
-            raise ValueError(f"no pending query has the id {id!r}")
-        if len(ks) > 1:
-            raise ValueError(f"the queries {sorted(ks)} share the id {id!r}; answer them by k")
-        return ks[0]
+    return stream.id_matchers.latest(stream.n_asked, matcher)
 
-    return find
+
+def _k_for_id(stream: Stream, id: Any) -> int:
+    ks = stream.with_id(id)
+    maybe_rounded = isinstance(id, float) and abs(id) >= 2**53
+    if (maybe_rounded or not ks) and (matcher := _id_matcher(stream)) and matcher.find(id):
+        ks = stream.with_id(matcher.values[matcher.index(id, "the id")])
+    if not ks:
+        raise ValueError(f"no pending query has the id {id!r}")
+    if len(ks) > 1:
+        raise ValueError(f"the queries {ks} share the id {id!r}; answer them by k")
+    return ks[0]
 
 
 def checked_answers(stream: Stream, answers: Any, by_id: bool) -> list[Reply]:
@@ -67,10 +59,9 @@ def checked_answers(stream: Stream, answers: Any, by_id: bool) -> list[Reply]:
     pairs = list(items) if isinstance(items, Iterable) else [items]
     if not all(isinstance(pair, (tuple, list)) and len(pair) == 2 for pair in pairs):
         raise TypeError("labels must be a mapping from k to label, or pairs (k, label)")
-    find = _finder(stream) if by_id else None
     replies = {}
     for key, label in pairs:
-        k = find(key) if find else whole_number("k", key, 1)
+        k = _k_for_id(stream, key) if by_id else whole_number("k", key, 1)
         row = f"the id {key!r}" if by_id else f"row k={k}"
         if k in replies:
             raise ValueError(f"{row} is answered twice")

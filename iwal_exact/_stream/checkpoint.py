@@ -14,8 +14,8 @@ from .._storage.keeper import Keeper
 from .._storage.parts import describe_class, storable, stored_labels
 from .._storage.reading import Stored
 from .algorithm.batches import Batch, join
+from .algorithm.keys import lookup_key
 from .algorithm.stream import Reply, Stream
-from .keys import lookup_key
 from .loading import describe_rule, replayed
 from .snapshot import columns, position, rule_state
 

@@ -141,7 +141,7 @@ class Snapshot:
         encoded, told = _tallied(stream, self.queries)
         stream.keep(self.queries.take(told))
         for index in np.flatnonzero(~told):
-            stream.pending[self.queries.k.item(index)] = self.queries.take([index]), encoded[index]
+            stream.await_label(self.queries.take([index]), encoded[index])
         if self.unasked:
             _tallied(stream, self.unasked)
             stream.keep_unasked(self.unasked)

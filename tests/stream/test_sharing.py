@@ -130,9 +130,11 @@ def test_answering_by_id_looks_at_each_id_a_fixed_number_of_times():
     learner = ActiveLearner(Stumps(GRID, [0, 1]), Passive(), seed=0)
     for row in range(300):
         learner.ask(X[row], id=Id(row))
-    learner.tell_many(dict(enumerate(y[:300])), by_id=True)
+    for row in range(300):
+        learner.tell_many({row: y[row]}, by_id=True)
+        learner.ask(X[row], id=Id(300 + row))
     assert learner.sample.y.tolist() == y[:300].tolist()
-    assert Id.hashes < 10 * 300
+    assert Id.hashes < 10 * 600
 
 
 @pytest.mark.parametrize("key", [(0x4957414C,), ()])

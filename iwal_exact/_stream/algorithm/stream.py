@@ -17,6 +17,7 @@ from hypothesis_classes._data import UNKNOWN, Rows, object_array
 from hypothesis_classes._driver import CostMapping, Costs
 from hypothesis_classes._support import AnyArray, FloatArray, HeldInterrupt
 
+from ..._support.memo import Memo
 from .batches import Batch
 from .coins import Coins
 from .cutoffs import EXACT
@@ -110,6 +111,7 @@ class Stream(WeightedSample):
         self.discarded: set[int] = set()
         self.discarded_ids: list[Any] = []
         self.other_counts: Counter[str] = Counter()  # of the oracles that `Guided` opens
+        self.id_matchers = Memo()  # by the number of queries
         self.turn = RLock()
         self.lock = RLock()
 
@@ -260,7 +262,7 @@ class Stream(WeightedSample):
             self.counters[ASKED] += 1
             self.counters[WEIGHT] += weight
             if label == UNKNOWN:
-                self.pending[self.n_seen] = batch, row.copy()
+                self.await_label(batch, row)
             else:
                 self.tally.add(row[None], batch.labels, batch.weights)
                 self.keep(batch, () if given is None else (given,))
@@ -277,7 +279,7 @@ class Stream(WeightedSample):
             else:
                 self.recorder.flush()
         for reply in replies:
-            del self.unacknowledged[reply.k]
+            self.acknowledge(reply.k)
 
     def _settle(self, k: int, label: int, given: Any) -> None:
         batch, row = self.pending.pop(k)

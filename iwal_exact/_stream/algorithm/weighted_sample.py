@@ -1,6 +1,7 @@
 """The rows that a stream has kept, which a rule may look at."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Hashable, Iterable
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from hypothesis_classes._support import AnyArray
 from ..._labels.sample import Sample
 from ..._support.memo import Memo
 from .batches import Batch, join
+from .keys import lookup_key
 from .step import UNIT
 from .tally import Tally
 
@@ -48,6 +50,27 @@ class WeightedSample:
         self.unacknowledged: dict[int, Batch] = {}
         self.other_labels: dict[int, Any] = {}
         self._encodings = Memo()
+        self._by_id: defaultdict[Hashable, set[int]] = defaultdict(set)
+
+    def await_label(self, batch: Batch, row: AnyArray) -> None:
+        """Keep a pending query, with a copy of its encoded row."""
+        k = batch.k.item()
+        self.pending[k] = batch, row.copy()
+        if batch.ids is not None:
+            self._by_id[lookup_key(batch.ids[0])].add(k)
+
+    def acknowledge(self, k: int) -> None:
+        """Forget a query, as the call that settled it returns."""
+        if (ids := self.unacknowledged.pop(k).ids) is not None:
+            key = lookup_key(ids[0])
+            self._by_id[key].discard(k)
+            if not self._by_id[key]:
+                del self._by_id[key]
+
+    def with_id(self, id: Any) -> list[int]:
+        """The k of each query, pending or unacknowledged, that has this id."""
+        ks = self._by_id.get(lookup_key(id), ())
+        return sorted(k for k in ks if k in self.pending or k in self.unacknowledged)
 
     def keep(self, batch: Batch, given: Iterable[Any] = ()) -> None:
         """Keep answered queries that the tally and the counters already include.
