@@ -49,7 +49,7 @@ class Outlook:
         growth = np.exp(np.square(prices))
         if_sure = reduce(np.maximum, (self.highs - self.means).T) / (growth - LEAST_FACTOR)
         if_noisy = reduce(np.maximum, self.deviations.T) / (1.41 * prices * growth)
-        return np.asarray(np.hypot(if_sure, if_noisy))
+        return np.hypot(if_sure, if_noisy)  # type: ignore[no-any-return]
 
     def _least_factors(self, scores: AnyArray) -> FloatArray:
         """The factor f = 1 − (high − b)/ρ, for the baseline b with the least excess.
@@ -58,7 +58,7 @@ class Outlook:
         """
         r = self.drops / scores.clip(min=1e-9)
         f = (1 - r + np.sqrt((1 - r) ** 2 + 4 * self.chances * r)) / 2
-        return np.asarray(f.clip(LEAST_FACTOR, 1))
+        return f.clip(LEAST_FACTOR, 1)  # type: ignore[no-any-return]
 
     def baselines(self, scores: AnyArray) -> FloatArray:
         """The best safe ones for a column of scores. With no score, they are the highest leads."""
@@ -71,4 +71,4 @@ class Outlook:
         mean_log = p * np.log(f) + (1 - p) * np.log(f + self.drops / scores)
         excess = self.highs - scores * (1 - f + mean_log) - self.means
         luck = _LUCK * np.minimum(excess, self.deviations**2 / (2 * scores))
-        return np.asarray((self.means + excess + luck).clip(max=self.highs))
+        return (self.means + excess + luck).clip(max=self.highs)  # type: ignore[no-any-return]

@@ -81,8 +81,8 @@ reading files:
     - a label column that looks like ids, dates or measurements: mostly distinct values, over 30
       whole numbers, or over 10 other numbers. --categorical overrides this.
 
-  A file may hold 200 MB of text, 20 million cells, 10,000 columns, a million characters in a
-  line, and 131,072 in a cell if it has quotes. For more, load it yourself and use the library.
+  A file may hold 200 MB of text, 20 million cells, 10,000 columns, and a million characters in
+  a line or a cell. For more, load it yourself and use the library.
 
 output:
   Results go to standard output, and notes, progress and errors to standard error. In a CSV

@@ -19,7 +19,7 @@ _MOST_INTERCEPTS = 32
 
 def normalised(values: AnyArray) -> AnyArray:
     """Each row's shares of its sum. NumPy's own `sum` and `max` are slow along so short an axis."""
-    return np.asarray(values / reduce(np.add, values.T)[:, None])
+    return values / reduce(np.add, values.T)[:, None]  # type: ignore[no-any-return]
 
 
 def weighted_sum(weights: FloatArray, tables: Iterable[AnyArray]) -> Any:

@@ -83,7 +83,7 @@ class Guidance(NamedTuple):
         amounts[rows] -= weights
         tally = amounts[:, None] * self.soft_labels
         tally[rows, labels] += weights
-        return np.asarray(tally)
+        return tally  # type: ignore[no-any-return]
 
 
 def _likelihoods(probabilities: AnyArray, known: Known) -> AnyArray:
@@ -99,7 +99,7 @@ def _stacking_weights(likelihoods: AnyArray, importance: FloatArray, prior: AnyA
     for _ in range(_EM_STEPS):
         weights = importance @ normalised(likelihoods * weights) + prior
         weights /= weights.sum()
-    return np.asarray(weights)
+    return weights  # type: ignore[no-any-return]
 
 
 def _skill(likelihoods: FloatArray, by_frequency: FloatArray, weights: FloatArray) -> float:

@@ -25,15 +25,15 @@ def _terms(codes: AnyArray, ordered: bool) -> FloatArray:
     shares = np.append(np.bincount(codes), 0) / len(codes)
     if not ordered:
         common = np.flatnonzero(shares >= _RAREST_CATEGORY)
-        return np.asarray((np.arange(len(shares))[:, None] == common) - shares[common])
+        return (np.arange(len(shares))[:, None] == common) - shares[common]  # type: ignore[no-any-return]
     ranks = (shares.cumsum() - shares / 2).clip(1e-4, 1 - 1e-4)
     scores = np.array(list(map(NormalDist().inv_cdf, ranks)))
     scores -= shares @ scores
-    return np.asarray(scores[:, None] / np.sqrt(shares @ scores**2))
+    return scores[:, None] / np.sqrt(shares @ scores**2)  # type: ignore[no-any-return]
 
 
 def _sigmoid(logits: AnyArray) -> AnyArray:
-    return np.asarray(1 / (1 + np.exp(-logits.clip(-20, 20))))
+    return 1 / (1 + np.exp(-logits.clip(-20, 20)))  # type: ignore[no-any-return]
 
 
 def _fit(design: FloatArray, target: BoolArray) -> tuple[FloatArray, FloatArray]:

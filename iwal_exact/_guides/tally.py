@@ -160,7 +160,7 @@ def columns_among(choices: AnyArray, labels: AnyArray) -> IntArray:
     """Where each row's label is among its choices, of which the last stands for any other."""
     matches = choices == labels[:, None]
     matches[:, -1] = True
-    return np.asarray(matches.argmax(axis=1))
+    return matches.argmax(axis=1)  # type: ignore[no-any-return]
 
 
 def sum_at(values: FloatArray, columns: IntArray) -> float:

@@ -64,7 +64,7 @@ def _column_words(column: Any, words_of: Callable[[AnyArray], list[int]]) -> Int
     if words is not None:
         return words
     distinct = column.dictionary()
-    return np.asarray(distinct.spread(np.array(words_of(distinct.cells), np.int64)))
+    return distinct.spread(np.array(words_of(distinct.cells), np.int64))  # type: ignore[no-any-return]
 
 
 def _mixed(columns: Iterable[IntArray], n_rows: int) -> AnyArray:

@@ -137,12 +137,6 @@ class Job:
         else:
             self.apply(Change(aim=AimRecord(kind, settings, model)))
 
-    def prove(self, tolerance: float, model: AnyArray | None) -> None:
-        """Send later labels to a proof."""
-        # Bets on the learner's rule go on in the way that they began, since they share one δ.
-        compares = model is None and self.ledger.aims[0].kind == "compare"
-        self.set_aim("compare" if compares else "prove", model, tolerance=tolerance)
-
     def _last_round_serves(self, count: int) -> bool:
         """Whether that many more draws can join the last round."""
         ledger = self.ledger

@@ -261,10 +261,12 @@ class PoolLearner:
         one can trail the old. So after k restarts, the chance that the job was ever wrong is at
         most (k + 1)·δ. To hold it to δ, give the job the confidence 1 − δ/(k + 1).
         """
-        self._job.prove(
-            checked_amount("tolerance", tolerance, self._job.costs.largest),
-            None if model is None else self._model(model),
-        )
+        job = self._job
+        tolerance = checked_amount("tolerance", tolerance, job.costs.largest)
+        said = None if model is None else self._model(model)
+        # Bets on the learner's rule go on in the way that they began, since they share one δ.
+        compares = model is None and job.ledger.aims[0].kind == "compare"
+        job.set_aim("compare" if compares else "prove", said, tolerance=tolerance)
 
     @_whole
     def measure(
@@ -580,10 +582,7 @@ class PoolLearner:
     @property
     @_whole
     def labels_needed(self) -> int | None:
-        """A rough forecast of the labels still needed for a verdict or a width, or None.
-
-        A large pool makes it on a sample of its rows.
-        """
+        """A rough forecast of the labels still needed for a verdict or a width, or None."""
         return self._job.aim.labels_needed
 
     @_whole

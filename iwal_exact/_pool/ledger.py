@@ -199,11 +199,11 @@ class Ledger:
 
     @property
     def pending(self) -> IntArray:
-        return np.asarray(self.rows[self.labels == PENDING])
+        return self.rows[self.labels == PENDING]  # type: ignore[no-any-return]
 
     @property
     def discarded(self) -> IntArray:
-        return np.asarray(self.rows[self.labels == ABANDONED])
+        return self.rows[self.labels == ABANDONED]  # type: ignore[no-any-return]
 
     @property
     def told(self) -> Codes:
@@ -245,12 +245,12 @@ class Ledger:
     def _drawn_scores(self, number: int) -> FloatArray:
         scores: Any = self.rounds[number].scores
         start, stop, *_ = *self.starts[number : number + 2], None  # the last round has no stop
-        return np.asarray(LEVELS[scores[self.rows[start:stop]]])
+        return LEVELS[scores[self.rows[start:stop]]]  # type: ignore[no-any-return]
 
     def masses(self, number: int) -> FloatArray:
         """At each draw of a round, the total score of the rows that were left."""
         drawn = self._drawn_scores(number)
-        return np.asarray(self._masses[number] - drawn.cumsum() + drawn)
+        return self._masses[number] - drawn.cumsum() + drawn  # type: ignore[no-any-return]
 
     def as_drawn(self, number: int) -> Lost:
         """A round's draws as they were made, whether or not the table has lost any."""
@@ -336,7 +336,7 @@ class Ledger:
                 self.revised = len(self.rounds)
             self.n_labels += int((labels >= 0).sum()) - replaced
             self.labels[entries] = labels
-            for row in rows.tolist() if self.texts else ():
+            for row in rows.tolist():
                 self.texts.pop(row, None)
             self.texts.update(texts)
 

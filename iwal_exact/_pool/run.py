@@ -10,7 +10,7 @@ from hypothesis_classes._support import BoolArray, ProgressBar, warn
 from .._labels.result import RunResult
 from .._labels.source import LabelSource
 from .job import Job
-from .ledger import PENDING, Answers
+from .ledger import PENDING
 from .people.answers import Checker
 from .table import PoolTable
 
@@ -85,11 +85,7 @@ def _label(job: Job, source: LabelSource, most: int) -> None:
                     rows = job.ask(min(job.aim.round_size(), wanted))
                 if not len(rows):
                     break
-                # Labels that are in memory, and among the classes, are taken at one go.
-                found = source.at_hand(rows, len(rows))
-                is_plain = (found >= 0) & (found < len(job.table.H.classes))
-                job.tell(Answers(rows[is_plain], found[is_plain]))
-            for row in rows[~is_plain].tolist():  # the lock is free, so the function may read
+            for row in rows.tolist():  # the lock is free, so the function may read
                 if ledger.labels[ledger.entry_of[row]] == PENDING and ledger.n_labels < most:
                     source.receive(row, partial(_keep, job, row))
             bar.update(ledger.n_labels - bar.n)

@@ -242,10 +242,7 @@ class PoolTable:
 
     def predictions(self, member: Hypothesis) -> AnyArray:
         """A member's label index for each row."""
-        if self.is_list:
-            return np.array(member.predict_encoded(self.encoded), self.label_type)
-        rows, group = self.distinct
-        return np.array(member.predict_encoded(rows), self.label_type).take(group)
+        return np.array(member.predict_encoded(self.encoded), self.label_type)
 
     def predictions_of(self, model: Any, name: str) -> AnyArray:
         """The same for a model, a function, a listed model's name or index, or predictions."""

@@ -137,8 +137,6 @@ class Keys:
             return cell
         if not re.search("['’␀-␡\ufffd]", cell) and len(cell) < _LONGEST_TEXT // 2:
             return cell
-        if (bare := cell.lstrip("'")) in texts and self.cell(texts[bare], True) == cell:
-            return texts[bare]  # the usual case, without a look at every value
         values, matcher = self._altered
         if len(found := matcher.find(cell)) == 1:
             return values[found[0]]

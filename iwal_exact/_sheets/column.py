@@ -93,8 +93,7 @@ class TextColumn:
         if self._missing_note:
             self.note(self._missing_note)
         # The code of a missing cell is −1, which picks the added value.
-        rows: AnyArray = form(np.append(values, np.array([None], values.dtype)))[self.codes]
-        return rows
+        return form(np.append(values, np.array([None], values.dtype)))[self.codes]  # type: ignore[no-any-return]
 
     def _mostly(self, fits: BoolArray) -> bool:
         """Whether the words that fit are the rule, and the others strays."""
@@ -185,7 +184,7 @@ class TextColumn:
         self._refuse_strays(np.isnat(choices[0]), "dates")
         if len({not shape["zone"] for shape in shapes if shape}) > 1:
             self.note("took times without a zone as UTC")
-        return np.asarray(choices[0])
+        return choices[0]  # type: ignore[no-any-return]
 
     def categories(self, known: Collection[str] = ()) -> AnyArray:
         """Each word in its `known` or commonest spelling, case and a final full stop apart."""

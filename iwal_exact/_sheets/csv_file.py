@@ -1,17 +1,12 @@
 """Splitting a CSV file into cells.
 
-The C parser of pandas reads the cells. It pads short rows silently and keeps no line numbers, so
-the shape of each row is found apart: by counting separators, or with the `csv` module where cells
-are quoted.
+The `csv` module does it, since pandas pads short rows silently and keeps no line numbers.
 """
 
 import csv
 import re
 from collections.abc import Callable, Iterator
-from contextlib import suppress
-from io import BytesIO
-from itertools import chain, islice, repeat, zip_longest
-from typing import Any
+from itertools import chain, islice, zip_longest
 
 import numpy as np
 
@@ -23,9 +18,6 @@ from .settings import MOST_CELLS, MOST_COLUMNS, CsvError, CsvSettings, require_w
 IsId = Callable[[str], bool]
 
 _LONGEST_LINE = 10**6
-_ROWS_SAMPLED = 1000
-_SPARE_BYTES = 5
-_SHORT_CELL = 32
 _CHARACTERS_EXAMINED = 20_000
 _SEPARATOR_LINE = re.compile(r'"?sep=([^\r\n])"?[,;\t]*\s*', re.IGNORECASE)  # as Excel reads it
 _END = "\0"
@@ -67,6 +59,7 @@ def _rows(
     # quote that is still open can join to a row.
     text = chain(map(bytes.decode, lines), _END)
     reader = csv.reader(text, delimiter=separator, skipinitialspace=trim)
+    usual_limit = csv.field_size_limit(_LONGEST_LINE)
     try:
         while (line := reader.line_num + 1) <= len(lines):
             cells = next(reader)
@@ -80,45 +73,12 @@ def _rows(
             yield reader.line_num, cells
     except csv.Error as error:
         raise CsvError(f"line {line}: {error}: is a quote never closed?") from None
-
-
-def _parsed(data: bytes, width: int, separator: str, trim: bool) -> list[Any]:
-    """The columns, by the C parser of pandas."""
-    import pandas as pd
-
-    def read(**options: Any) -> Any:
-        return pd.read_csv(
-            BytesIO(data),
-            sep=separator,
-            names=range(width),
-            na_filter=False,
-            skip_blank_lines=False,
-            skipinitialspace=trim,
-            **options,
-        )
-
-    # A Python string takes some 60 bytes. So cells that repeat are read as categories, and other
-    # short ones, such as numbers, as bytes of a fixed size with room to spare.
-    types = {}
-    for name, cells in read(dtype=object, nrows=_ROWS_SAMPLED).items():
-        size = max(map(len, cells)) + _SPARE_BYTES
-        is_repetitive = cells.nunique() < _ROWS_SAMPLED / 2
-        types[name] = "category" if is_repetitive else f"S{size}" if size < _SHORT_CELL else "O"
-    columns = [cells.values for _, cells in read(dtype=types).items()]
-    for j, cells in enumerate(columns):
-        if cells.dtype.kind == "S" and np.strings.str_len(cells).max() < cells.itemsize:
-            columns[j] = cells.astype(np.dtypes.StringDType())
-    # Bytes that fill their size may have been cut, and pandas retypes categories that are all
-    # numbers, as they are under a name such as 2024.
-    if not all(isinstance(cells[0], str) for cells in columns):
-        return list(read(dtype=object).to_numpy().T)
-    return columns
+    finally:
+        csv.field_size_limit(usual_limit)
 
 
 def csv_page(data: bytes, wanted: set[str], settings: CsvSettings, is_id: IsId | None) -> Page:
     """The cells of a text in UTF-8, whose header holds the `wanted` names."""
-    from pandas.errors import ParserError
-
     lines = data.splitlines(keepends=True) or [b""]
     require_within(max(map(len, lines)), _LONGEST_LINE, "characters in a line")
     separator = settings.separator
@@ -128,28 +88,17 @@ def csv_page(data: bytes, wanted: set[str], settings: CsvSettings, is_id: IsId |
         skipped.append((1, 2))
     for start, stop in skipped:  # emptied, so that the other lines keep their numbers
         lines[start - 1 : stop - 1] = [b"\r\n" for _ in lines[start - 1 : stop - 1]]
-        data = b"".join(lines)
     separator = separator or _separator(lines, wanted)
-    trim = not settings.padded
 
-    # Runs of spaces are one separator, and the C parser takes only one byte as a separator.
-    suits_pandas = separator != " " and separator.isascii()
-    if suits_pandas and b'"' not in data:
-        ends = np.arange(len(lines)) + 1
-        separators = map(bytes.count, lines, repeat(separator.encode()))
-        lengths = np.fromiter(separators, int) + 1
-    else:
-        shapes = [(end, len(cells)) for end, cells in _rows(lines, separator, trim, is_id)]
-        ends, lengths = np.array(shapes).T
-    width = max(lengths.max(), 1)
-    require_within(width, MOST_COLUMNS, "columns")
-    require_within(len(lengths) * width, MOST_CELLS, "cells (lines by columns)")
-
-    columns = []
-    if suits_pandas and data:
-        with suppress(ParserError):  # it may run out of room while it pads short rows
-            columns = _parsed(data, width, separator, trim)
-    if not columns:
-        rows = (cells or [""] for _, cells in _rows(lines, separator, trim, is_id))
-        columns = list(map(object_array, zip_longest(*rows, fillvalue="")))
-    return Page(columns, np.append(0, ends) + 1, lengths, separator=separator, text=data)
+    rows = []
+    starts = [1]
+    width = 1
+    for end, cells in _rows(lines, separator, not settings.padded, is_id):
+        rows.append(cells)
+        starts.append(end + 1)
+        width = max(width, len(cells))
+        require_within(width, MOST_COLUMNS, "columns")
+        require_within(len(rows) * width, MOST_CELLS, "cells (lines by columns)")
+    columns = list(map(object_array, zip_longest(*(row or [""] for row in rows), fillvalue="")))
+    lengths = np.fromiter(map(len, rows), int)
+    return Page(columns, np.array(starts), lengths, separator=separator, text=lines)

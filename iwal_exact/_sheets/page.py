@@ -2,9 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import islice, zip_longest
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import NamedTuple
 
 from hypothesis_classes._support import AnyArray, IntArray
 
@@ -19,7 +17,7 @@ class Page(NamedTuple):
     Attributes
     ----------
     columns
-        Arrays or Categoricals. A cell is a str, or a float where a workbook holds a number.
+        Arrays of objects. A cell is a str, or a float where a workbook holds a number.
     lines
         The line of the file where each row starts, and then the line after the last row.
     lengths
@@ -27,7 +25,7 @@ class Page(NamedTuple):
     title, merged
         Of a worksheet: its name, and the top, bottom, left and right of each merged block.
     separator, text
-        Of a CSV file: what sets its cells apart, and its content.
+        Of a CSV file: what sets its cells apart, and its lines.
     """
 
     columns: list[AnyArray]
@@ -36,7 +34,7 @@ class Page(NamedTuple):
     title: str | None = None
     merged: Sequence[tuple[int, int, int, int]] = ()
     separator: str = ""
-    text: bytes = b""
+    text: Sequence[bytes] = ()
 
     def words(self, row: int) -> list[str]:
         """A row's cells as clean text."""
@@ -49,11 +47,6 @@ class Page(NamedTuple):
 
     def rows_reading(self, words: Iterable[str], rows: IntArray, start: int = 0) -> IntArray:
         """Those of the rows whose cells are these words and then blanks, from column `start` on."""
-        import pandas as pd
-
-        pairs: list[Any] = list(zip_longest(self.columns[start:], words, fillvalue=""))
-        # Categoricals first: they are quick to look through, and leave few rows for the others.
-        for column, word in sorted(pairs, key=lambda pair: isinstance(pair[0], np.ndarray)):
-            codes, cells = pd.factorize(column[rows])
-            rows = rows[np.array([clean(cell) == word for cell in cells], bool)[codes]]
+        for column, word in zip_longest(self.columns[start:], words, fillvalue=""):
+            rows = rows[[clean(column[row]) == word for row in rows]]
         return rows

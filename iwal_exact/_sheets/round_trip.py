@@ -13,6 +13,7 @@ from hypothesis_classes._data import SHOWN_WITH_EXPONENT, Moment, folded, spelli
 from .cells import FORMULA_STARTS, cell_of, marked
 from .numbers import parse_number
 from .settings import BLANKS
+from .text import clean
 
 # Our own words for a blank, and the further ones that pandas reads as missing.
 _READ_AS_MISSING = {*BLANKS, "", "none", "#n/a n/a", "1.#ind", "-1.#ind", "1.#qnan", "-1.#qnan"}
@@ -36,7 +37,7 @@ _DATE_LIKE = re.compile(
 
 def _numbers(cell: Any) -> list[Decimal]:
     """Each number that a cell may show, with a decimal point or a decimal comma."""
-    readings = [parse_number(cell, mark) for mark in ".," if isinstance(cell, str)]
+    readings = [parse_number(clean(cell), mark) for mark in ".," if isinstance(cell, str)]
     return [key for key in map(spelling, [cell, *readings]) if isinstance(key, Decimal)]
 
 

@@ -179,7 +179,7 @@ def _lacks_row_names(page: Page, header: int, below: list[int]) -> bool:
     if len(rows) < 2 or {*map(len, rows)} != {width + 1} or not any(row[-1] for row in rows):
         return False
     firsts = [row[0] for row in rows]
-    lines = object_array(page.text.splitlines())[page.lines[[header, *below]] - 1]
+    lines = [page.text[page.lines[row] - 1] for row in (header, *below)]
     # R quotes row names, or else numbers them from 1. Some programs quote every cell.
     quoted = all(line.startswith(b'"') for line in lines)
     is_quoted_number = lines[1].count(b'"') > 2 * width + 1 and "." in firsts[0]

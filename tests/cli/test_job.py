@@ -15,9 +15,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from iwal_exact._cli.job import source
 from iwal_exact._pool.people import batch as sending
-from iwal_exact._sheets import read_table
 from tests.pool.jobs import new_pool
 
 ROOT = Path(__file__).parents[2]
@@ -488,40 +486,22 @@ def test_a_workbook_that_release_8ff3b70_misread_loses_no_label(ok, refused, rep
     assert 1 < float(report("status", "cases.iwal")["rule"].split()[3]) < 11
 
 
-@pytest.mark.parametrize(
-    ("change", "is_plain"),
-    [
-        ({}, True),
-        ({"day": "2024-02-01", "note": "NA"}, True),
-        ({"age": [f"${age}" for age in TABLE.age]}, False),
-        ({"job": " " + TABLE.job}, True),
-        ({"job": TABLE.job + " "}, False),
-        ({"day": TABLE.day}, False),
-    ],
-)
-def test_pandas_alone_reads_a_file_only_while_it_is_plain(
-    change, is_plain, ok, refused, report, monkeypatch
-):
+@pytest.mark.parametrize("change", [{}, {"job": TABLE.job + " "}, {"day": TABLE.day}])
+def test_a_table_may_be_saved_again_but_not_changed(change, ok, refused, report):
     table = TABLE.drop(columns="day").assign(**change)
     table.to_csv("cases.csv", index=False, sep=";")
     ok(f"{START} --tolerance 0.1")
     ok(ASK)
     fill()
-    reads = []
-    monkeypatch.setattr(source, "read_table", lambda *a: reads.append(a) or read_table(*a))
     ok(TELL)
     first = report("status", "cases.iwal")
-    assert (not reads) == is_plain
-
-    # The same table in other bytes goes through the whole reader, and gives the same report.
     table.to_csv("cases.csv", index=False)
     assert report("status", "cases.iwal") == first
-    assert reads
     table.assign(zip="10001").to_csv("cases.csv", index=False, sep=";")
     assert "has changed" in refused("status cases.iwal")
 
 
-def test_new_options_hold_for_a_plain_file(ok):
+def test_new_options_hold_for_the_same_file(ok):
     TABLE.drop(columns="day").to_csv("cases.csv", index=False)
     ok(START)
     assert "carried over" in ok("update cases.iwal --missing vet")

@@ -309,6 +309,14 @@ def test_limits(read, monkeypatch, module, limit, content):
         read(content)
 
 
+@pytest.mark.parametrize("quote", ["", '"'])
+def test_a_long_cell_is_read_and_the_csv_modules_limit_is_left_alone(quote):
+    limit = csv.field_size_limit()
+    text = f"a,b\n1,{quote}{'x' * 200_000}{quote}\n"
+    page = _csv_file.csv_page(text.encode(), set(), CsvSettings(separator=","), None)
+    assert (len(page.columns[1][1]), csv.field_size_limit()) == (200_000, limit)
+
+
 @settings(max_examples=300, derandomize=True, deadline=None)
 @given(st.lists(st.sampled_from([*',;\t\n\r" .-1\0(é', "label", "x", "NA", "1/2/03", "total"])))
 def test_any_text_is_read_or_refused(tmp_path_factory, pieces):
@@ -456,8 +464,8 @@ def test_near_dates_are_categories(read, cell):
     st.lists(st.sampled_from([*',,,\n\n\r" aé#\t\\', "\r\n", '""', "\n" * 40, ",1" * 30])),
     st.booleans(),
 )
-@example(["\r,"], False)  # on which pandas gives up
-def test_pandas_splits_a_text_as_the_csv_module_does(pieces, padded):
+@example(["\r,"], False)
+def test_a_page_has_the_cells_and_lines_of_the_csv_module(pieces, padded):
     text = "".join(pieces) or "\n"
     try:
         page = _csv_file.csv_page(

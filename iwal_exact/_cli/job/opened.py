@@ -1,10 +1,13 @@
 """A job's files and its table, opened."""
 
+import os
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
 from msgspec import convert, to_builtins
+from msgspec.structs import replace
 
 from ..._pool import PoolLearner
 from ..._pool.people.desk import Desk
@@ -31,13 +34,10 @@ class OpenJob(Table):
 
     file: Path
 
-    def load(self, X: Any = None, **updating: Any) -> Self:
-        """Load the pool on the table's file, or on the `X` that this is known to hold.
-
-        `updating` has the arguments of `PoolLearner.load` for a change.
-        """
+    def load(self, **updating: Any) -> Self:
+        """Load the pool. `updating` has the arguments of `PoolLearner.load` for a change."""
         with blaming(self.path):
-            X = self.X if X is None else X
+            X = self.X
         self.pool = PoolLearner.load(self.file, X, progress=show_progress(), **updating)
         return self
 
@@ -48,8 +48,14 @@ class OpenJob(Table):
 
     def store_source(self) -> None:
         """Write a checkpoint with the source as it now is, unless another command has written."""
-        self.source.remember(self.file, self)
-        self.pool._files.source = to_builtins(self.source)
+        source = self.source
+        source.path = source.absolute_path = os.path.abspath(self.path)
+        with suppress(ValueError):  # on another drive
+            near = self.path.parent.resolve() / self.path.name
+            source.path = Path(os.path.relpath(near, self.file.resolve().parent)).as_posix()
+        title = self.text.page.title
+        source.reading = replace(source.reading, worksheet=None, last_worksheet=title)
+        self.pool._files.source = to_builtins(source)
         self.pool._files.append(None)
 
     @property
@@ -75,17 +81,16 @@ def source_of(job: Path) -> Source:
         return convert(source, Source)
 
 
-def open_job(job: Path, needs_text: bool = True) -> OpenJob:
-    """Open a job on its own table. Unless its text is needed, pandas alone reads a plain file."""
+def open_job(job: Path) -> OpenJob:
+    """Open a job on its own table."""
     source = source_of(job)
     path = source.find(job)
     try:
-        X = None if needs_text else source.read_plain(path.read_bytes())
-        return OpenJob(source, path, job).load(X)
+        return OpenJob(source, path, job).load()
     except (CsvError, ChangedTableError) as error:
         why = f"{path}: {error.why}" if isinstance(error, ChangedTableError) else error
-        # Only a job that was last written by an earlier release has no digest.
-        was_misread = not source.digest and path.suffix.lower() == ".xlsx"
+        # Only a job that was last written by an earlier release names no worksheet.
+        was_misread = not source.reading.last_worksheet and path.suffix.lower() == ".xlsx"
         raise ValueError(
             f"the job's table has changed: {why}. Nothing is lost: put the table back as it was, "
             f"or carry the labels over with: {command('update', job)}" + _MISREAD * was_misread

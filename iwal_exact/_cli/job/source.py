@@ -1,20 +1,12 @@
-"""A job's table: where it is, how it was read at the start, and reading it so again.
-
-Most files are plain: `pandas.read_csv`, told each column's type, gives the same table as our reader
-does, in a fraction of the time. A job finds that out by comparing the two, and relies on it for as
-long as the file has the same bytes.
-"""
+"""A job's table: where it is, how it was read at the start, and reading it so again."""
 
 import os
 import re
 import shlex
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from hashlib import sha256
-from io import BytesIO
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -29,9 +21,6 @@ from ..._sheets.typed_table import Form
 
 if TYPE_CHECKING:
     import pandas as pd
-
-_BYTES_EXAMINED = 10_000  # for padding, which takes pandas a quarter longer to skip
-_USUAL_BLANKS = ["", "?", "NA", "N/A", "NaN", "NULL"]
 
 
 def command(name: str, *words: object) -> str:
@@ -69,27 +58,6 @@ class Source(Struct):
     no_answer: list[str] = []  # folded words that are blanks among the models' answers
     hidden: list[str] = []  # columns of labels, which sheets do not show
     sent: list[str] = []  # the ids of rows that are known to have been on a sheet
-    digest: str = ""  # of the file, when it was last read with these options
-    separator: str = ""  # that it then had
-    plain_types: dict[str, str] = {}  # if it then was plain, the type of each column of X
-
-    def remember(self, job: Path, table: "Table") -> None:
-        """Note where the table is, down to its worksheet, and whether its file is plain."""
-        path = table.path
-        self.path = self.absolute_path = os.path.abspath(path)
-        with suppress(ValueError):  # on another drive
-            near = path.parent.resolve() / path.name
-            self.path = Path(os.path.relpath(near, job.resolve().parent)).as_posix()
-        data = path.read_bytes()
-        if (digest := sha256(data).hexdigest()) == self.digest:
-            return
-        page = table.text.page
-        self.reading = replace(self.reading, worksheet=None, last_worksheet=page.title)
-        self.digest = digest
-        self.separator = page.separator
-        self.plain_types = {name: table.X[name].dtype.name for name in table.X.columns}
-        if not (page.separator and table.X.equals(self.read_plain(data))):
-            self.plain_types = {}
 
     def find(self, job: Path) -> Path:
         """The table's file: as near to the job as it was, or else just where it was."""
@@ -111,28 +79,6 @@ class Source(Struct):
     def text(self, path: Path, padded: bool = False) -> TextTable:
         """The cells of the table's file."""
         return read_table(path, self.columns[:2], replace(self.reading, padded=padded))
-
-    def read_plain(self, data: bytes) -> Any:
-        """X, read by pandas alone; or None, unless these are the bytes that were found plain."""
-        import pandas as pd
-
-        types = self.plain_types
-        dates = [name for name, form in self.features.items() if form == "dates"]
-        if types and sha256(data).hexdigest() == self.digest:
-            with suppress(TypeError, ValueError):
-                return pd.read_csv(
-                    BytesIO(data),
-                    sep=self.separator,
-                    engine="c",
-                    usecols=list(types),
-                    dtype=types | dict.fromkeys(dates, "str"),
-                    parse_dates=dates,
-                    date_format="ISO8601",
-                    na_values=dict.fromkeys(types, "") | dict.fromkeys(self.columns, _USUAL_BLANKS),
-                    keep_default_na=False,
-                    skipinitialspace=f"{self.separator} ".encode() in data[:_BYTES_EXAMINED],
-                )
-        return None
 
 
 @dataclass

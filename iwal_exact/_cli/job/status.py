@@ -72,7 +72,7 @@ def _verdict(job: OpenJob, report: Fields) -> str:
 
 def execute(args: Namespace) -> None:
     """Run the command."""
-    job = open_job(args.job, needs_text=False)
+    job = open_job(args.job)
     pool = job.pool
     report: Fields = {
         "table": str(job.path),

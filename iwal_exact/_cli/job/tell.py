@@ -45,7 +45,7 @@ def tell_own_column(job: OpenJob, terms: Terms) -> None:
 
 def execute(args: Namespace) -> None:
     """Run the command."""
-    job = open_job(args.job, needs_text=False)
+    job = open_job(args.job)
     # Of how the table is read, only the words for a blank hold for its sheets too.
     table = job.source.reading
     blanks = CsvSettings(missing=table.missing, not_missing=table.not_missing)

@@ -37,7 +37,6 @@ def execute(args: Namespace) -> None:
     source = source_of(file)
     path = args.file or source.find(file)
     source.reading = reading_settings(args, source.reading)
-    source.digest = ""  # since other options may read the same bytes otherwise
     try:
         job = OpenJob(source, path, file).load()
     except (CsvError, ChangedTableError):

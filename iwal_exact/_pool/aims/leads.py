@@ -55,12 +55,12 @@ class Leads:
         ledger = self._fit.ledger
         leads = self.highs.copy()
         leads[ledger.rows] = self.at(ledger.rows, ledger.labels)
-        return np.asarray(leads if self._fit.costs.plain else leads + 1e-12 * abs(leads))
+        return leads if self._fit.costs.plain else leads + 1e-12 * abs(leads)  # type: ignore[no-any-return]
 
     @cached_property
     def doubtful(self) -> BoolArray:
         """The rows whose label can move a lead."""
-        return np.asarray((self.highs > self.lows).any(axis=1))
+        return (self.highs > self.lows).any(axis=1)  # type: ignore[no-any-return]
 
     def moments(self) -> tuple[FloatArray, FloatArray]:
         """The mean and variance of each, were the labels drawn as the guide predicts."""
@@ -100,7 +100,7 @@ class Leads:
 
     def baselines(self, codes: AnyArray) -> FloatArray:
         """Those with these codes."""
-        return np.asarray(self.highs - (self.highs - self.lows) * ((_STEPS - codes) / _STEPS))
+        return self.highs - (self.highs - self.lows) * ((_STEPS - codes) / _STEPS)  # type: ignore[no-any-return]
 
 
 def most_behind(fit: Fit, rule: AnyArray, other: AnyArray) -> float:

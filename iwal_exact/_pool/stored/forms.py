@@ -60,8 +60,7 @@ class AsTheyAre(Codec):
 def _packed(array: Any) -> Any:
     if not isinstance(array, np.ndarray):
         return plain(array)
-    level = 0 if array.dtype in (np.uint32, np.uint64) else 1  # digests do not compress
-    content = b64encode(zlib.compress(array.tobytes(), level)).decode()
+    content = b64encode(zlib.compress(array.tobytes(), 1)).decode()
     return array.dtype.str, array.shape, content
 
 

@@ -35,13 +35,8 @@ def _check_job(job: Job) -> None:
     shape = job.table.choices.shape
     for round in job.ledger.rounds:
         require(round.forecast is None or round.forecast.shape == shape, "forecasts")
-    # Aims of one kind about one model share their rounds, which need only one check. Each
-    # measurement has settings of its own.
-    distinct = {}
-    for number, aim in enumerate(job.ledger.aims):
-        model = None if aim.model is None else aim.model.tobytes()
-        distinct[number if aim.kind == "measure" else (aim.kind, model)] = number
-    for number in {job.judge.number, *distinct.values()}:
+    require(job.judge, "aims")
+    for number in range(len(job.ledger.aims)):
         job.aim_at(number).check()
 
 

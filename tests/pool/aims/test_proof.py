@@ -378,19 +378,3 @@ def test_every_verdict_and_status_names_the_class_and_the_labels():
     assert f"of the best {scope}" in pool.run(Y).reason
     pool.prove(0.1, 1 - Y)
     assert f"refuted at tolerance 0.1 by a member {scope}" in pool.run(Y).reason
-
-
-@pytest.mark.parametrize("model", [None, "good", "poor"])
-def test_a_large_pools_forecast_is_near_that_of_all_its_rows(model):
-    rng = np.random.default_rng(0)
-    rows = rng.random((100_000, 3))
-    y = ((rows[:, 0] > 0.4) & (rows[:, 1] > 0.2)) ^ (rng.random(len(rows)) < 0.05)
-    models = {"good": (rows[:, 0] > 0.41) & (rows[:, 1] > 0.2), "poor": rows[:, 0] > 0.4}
-    pool = PoolLearner(TREES, rows, seed=0)
-    pool.prove(0.015, models.get(model))
-    for count in 60, 40, 20:
-        asked = pool.ask(count).rows
-        pool.tell(asked, y[asked])
-    aim = pool._job.aim
-    assert len(aim._forecaster().table) < len(rows) / 5
-    assert pool.labels_needed == pytest.approx(aim._planned_labels, rel=0.25, abs=3)

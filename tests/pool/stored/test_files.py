@@ -191,17 +191,6 @@ def test_another_table_is_refused(path):
         assert PoolLearner.load(path, same).n_labels == 22
 
 
-def test_the_bets_of_a_proof_are_checked_once_however_often_it_was_asked_for(path, monkeypatch):
-    pool, checks = new_pool(guide=None), []
-    for count in range(12):
-        pool.prove(0.01 + count // 2 / 1000)
-        pool.run(Y, 5 * count)
-    pool.save(path)
-    monkeypatch.setattr(type(pool._job.aim), "check", lambda aim: checks.append(aim))
-    assert (PoolLearner.load(path, X).n_labels, len(pool._job.ledger.aims)) == (55, 7)
-    assert len(checks) == 1
-
-
 def test_numbers_that_may_be_ids_or_positions_are_refused_but_a_batch_is_not():
     pool = new_pool(ids=range(1, N + 1))
     with pytest.raises(ValueError, match="may be ids or positions"):

@@ -36,7 +36,7 @@ def _worth_for_choosing(standings: Standings, threats: FloatArray) -> FloatArray
     worth = (1 - votes.by_row(votes.support(weights) ** 2)).clip(min=0) ** 4
     if not standings.fit.costs.plain:  # times the mean square of the cost at stake
         worth *= votes.by_row(standings.squares) / (votes.counts - 1).clip(min=1)
-    return np.asarray(worth)
+    return worth  # type: ignore[no-any-return]
 
 
 def _worth_for_proving(standings: Standings) -> FloatArray:
@@ -69,7 +69,7 @@ def scores(standings: Standings) -> FloatArray | None:
     wanted = disputed & standings.fit.ledger.unasked
 
     def to_mean_1(worth: FloatArray) -> FloatArray:
-        return np.asarray(worth * wanted.sum() / (worth[wanted].sum() or inf))
+        return worth * wanted.sum() / (worth[wanted].sum() or inf)  # type: ignore[no-any-return]
 
     worth = to_mean_1(_worth_for_proving(standings))
     if not standings.is_proving:

@@ -21,12 +21,8 @@ from ..leads import Leads, maximum, most_behind, nearest_member
 from ..learn import learning_plan
 from . import planning
 from .bounds import Backed, BetsOnRules, LowerBound, UpperBound
-from .miniature import miniature
 
 _FIRST_LABELS = 55  # before which the guide cannot forecast a proof
-# A forecast takes at least this many rows, and enough for the tolerance to be `_LEAST_ALLOWANCE`.
-_FORECAST_ROWS = 2**14
-_LEAST_ALLOWANCE = 200
 
 
 def _check_notes(round: Round, leads: Leads) -> None:
@@ -294,19 +290,7 @@ class Prove(Aim):
         now = self.number, self.ledger.n_labels
         if then and then.labels_needed and (then.judge, then.n_labels) == now:
             return then.labels_needed
-        return self._forecaster()._planned_labels
-
-    def _forecaster(self) -> "Prove":
-        """The same proof in miniature, where that is much quicker and about as good."""
-        n_rows = len(self.table)
-        size = max(
-            _FORECAST_ROWS,
-            _LEAST_ALLOWANCE * n_rows / (self._allowance + 1),
-            20 * len(self.ledger.rows),
-        )
-        if n_rows < 5 * size or self._is_early or self.table.is_list or self._slack:
-            return self
-        return Prove(miniature(self.fit, int(size)), self.number)
+        return self._planned_labels
 
     def round_size(self) -> int:
         """A fifth of the labels so far, and less near the end, since a proof stops with a round."""
