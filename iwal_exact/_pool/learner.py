@@ -886,6 +886,9 @@ class PoolLearner:
     ) -> Self:
         """Open a checkpoint, with its journal if it has one. Loading writes nothing.
 
+        If this release reads some cell otherwise than the one that wrote the job, the labels are
+        kept and a proof starts again.
+
         Parameters
         ----------
         path : str or path

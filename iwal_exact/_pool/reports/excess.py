@@ -61,7 +61,6 @@ def excess(job: Job) -> Estimate:
     if job.ledger.chances.any() and not is_proving:
         # Only the upper end is used, and a two-sided 80% interval's holds 90% of the time.
         error = partial(job.fit.estimator(2 * _CONFIDENCE - 1).error, judge.predictions)
-        distinct = {rival.tobytes(): rival for rival in rivals}.values()
-        high = min(high, max(value, *(error(each, are_members=True).high for each in distinct)))
+        high = min(high, max(value, *(error(each, are_members=True).high for each in rivals)))
     says_something = high < job.costs.largest
     return Estimate(min(value, high) if says_something else nan, 0.0, high, confidence, size)

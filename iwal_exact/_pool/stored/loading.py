@@ -88,10 +88,6 @@ def _refuse_other_rows(old: TableRecord, table: PoolTable, ledger: Ledger, same_
     """Raise unless every row is where it was, with the same cells for the class."""
     if table.record.cells != old.cells:
         raise ChangedTableError("some cell, or the order of the rows, differs", _UPDATE)
-    if table.record.encoded != old.encoded:
-        raise CheckpointError(
-            f"H is not the checkpoint's class: it reads or predicts X otherwise; {_UPDATE}"
-        )
     if not _shows_ids(table, old):  # then only its position says which row is which
         old = replace(old, ids=None)
     if old.fingerprints is not None:
@@ -146,6 +142,11 @@ def load_job(
         ledger = replayed(*state, old.rows, len(H.labels), codec)
     if verify and not update:
         _refuse_other_rows(old, table, ledger, same_ids)
+        # The file's own class cannot be another, though this release may read its cells otherwise.
+        if H is given_class and old.encoded != new.encoded:
+            raise CheckpointError(
+                f"H is not the checkpoint's class: it reads or predicts X otherwise; {_UPDATE}"
+            )
     is_stale |= not update and (old.cells, old.encoded) != (new.cells, new.encoded)
     if is_stale:  # the bets and the bounds were about another class, or other cells
         ledger.apply(Change(restart=True))

@@ -157,13 +157,27 @@ def test_single_asks_write_in_proportion(path):
     assert state(PoolLearner.load(path, rows)) == state(pool)
 
 
+def test_a_released_pool_whose_cells_are_now_read_otherwise_keeps_its_labels():
+    """That release took the number 10 for an unseen category, and certified a rule on that."""
+    table = pd.DataFrame({"zip": ["10", 10, "20", "30"] * 50})
+    truth = np.array([1, 1, 0, 0] * 50)
+    pool = PoolLearner.load(FIXTURES / "8ff3b70" / "pool-retyped.iwal", table)
+    assert pool.n_labels > 10
+    assert pool.labels.tolist() == truth[pool.labels.index].tolist()
+    assert not any(round.has_bets for round in pool._job.ledger.rounds)
+    pool.run(truth)
+    assert pool.certified
+    assert pool.predict(table).tolist() == truth.tolist()
+
+
 def test_a_lost_line_of_the_journal_loses_only_its_own_labels(path):
     pool = new_pool()
     pool.save(path, journal=True)
     pool.run(Y, 18)
     journal = path.with_name("job.journal")
     lines = journal.read_bytes().splitlines(keepends=True)
-    journal.write_bytes(b"".join(lines[:3] + lines[4:]))  # the second ask
+    lines.remove([line for line in lines if b'"draw"' in line][1])  # the second ask
+    journal.write_bytes(b"".join(lines))
     with pytest.raises(CheckpointError, match="altered"):
         PoolLearner.load(path, X)
     assert PoolLearner.load(path, X, verify=False).labels.equals(pool.labels)
