@@ -63,7 +63,9 @@ def draw(curves):
     ax.set_yticks([1, 2, 5, 10, 20], ["1", "2", "5", "10", "20"])
     ax.set_ylabel("Proven bound on the excess error\n(percentage points, 95% confidence)")
     figures.title(ax, "Proving that no tree of depth 2 is one point better (Shuttle table)")
-    ax.legend(title=f"Labels needed: median (range) of {SEEDS} shuffles", frameon=False, handlelength=3.5)
+    ax.legend(
+        title=f"Labels needed: median (range) of {SEEDS} shuffles", frameon=False, handlelength=3.5
+    )
     return figure
 
 

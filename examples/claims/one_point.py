@@ -38,7 +38,7 @@ HOEFFDING = "every row labelled, Hoeffding's bound"
 EVERY_ROW = "every row labelled, the proof's bet"
 PROOF = "the stream's proof"
 STAKES = 0.02, 0.05, 0.1, 0.2, 0.4, 0.7
-MOST_ROWS = 100_000  # a bet that has not ended by then counts as taking infinitely many labels
+MOST_ROWS = 500_000  # a bet that has not ended by then counts as taking infinitely many labels
 TOLERANCE = 0.01
 
 
@@ -88,7 +88,10 @@ def by_betting_on_every_row(problem: Problem, H: GridClass, seed: int) -> float:
 def race(problem: Problem, H: GridClass, seed: int) -> list[dict[str, Any]]:
     """The proof and the every-row bet on one stream, and the controls of both tests."""
     learner = ActiveLearner(H, seed=seed, tolerance=TOLERANCE, confidence=1 - DELTA)
-    learner.run(*problem.sample(MOST_ROWS, seed))
+    for X, y in problem.blocks(MOST_ROWS, seed):
+        learner.run(X, y)
+        if learner.certified:
+            break
     hasty = H.minimize(*problem.sample(5, seed)).hypothesis
     least_error = problem.error(problem.best(H))
     record = {
