@@ -4,6 +4,7 @@ python -m benchmarks.approximations trees [SEEDS] [FIGURE]
 python -m benchmarks.approximations vowpal_wabbit [SEEDS] [FIGURE]
 
 Errors are in per cent of held-out rows. "Random" is the same learner on as many random labels.
+For Python 3.11, conda-forge has a build of Vowpal Wabbit 9.9.0.
 """
 
 import sys

@@ -35,7 +35,7 @@ coarse = Grid.from_data(X, bins=8)
 H = {}
 H.minimize(X, y)
 ActiveLearner(H, seed=0).run(X[:200], y[:200])
-PoolLearner(H, X, seed=0).run(y, budget=40)
+PoolLearner(H, X, seed=0, progress=False).run(y, budget=40)
 print(time.process_time())
 """
 
