@@ -77,7 +77,7 @@ def pool_history(pool: "PoolLearner | pd.DataFrame", *, ax: "Axes | None" = None
     if history.empty:
         raise ValueError("the pool has no labels yet, so it has no history")
 
-    columns = list(history.filter(_DECIDING).dropna(axis=1, how="all"))
+    columns = [name for name in _DECIDING if name in history and history[name].notna().any()]
     columns = columns if ax is None else columns[-1:]
     figure, axes = panels(len(columns) or 1, ax)
     entries: Legend = {}

@@ -90,14 +90,15 @@ def _draw_line(ax: "Axes", picture: _Picture, x: FloatArray, joined: bool) -> No
     style = line_style(len(ax.lines))
     style |= {"marker": ""} if joined else {"markersize": 2}
     shading: Fields = {
-        "color": style["color"],
         "label": mark if marked.any() and not ax.lines else "",
         "transform": ax.get_xaxis_transform(),  # heights from 0 to 1 span the panel
     }
     if len(shown) < len(x):  # rows without a value go in a rug
-        ax.vlines(x[marked], 0, 0.04, linewidth=0.5, **shading | {"color": color(1)})
+        ax.vlines(x[marked], 0, 0.04, color(1), linewidth=0.5, **shading)
     else:
-        ax.fill_between(x[order], marked[order], step="mid", alpha=0.15, linewidth=0, **shading)
+        ax.fill_between(
+            x[order], marked[order], step="mid", facecolor=style["color"], alpha=0.15, **shading
+        )
     ax.plot(x[shown], values[shown], label=moment, linewidth=1.5 * joined, **style)
     ax.autoscale(axis="y")  # a paced rule may never come near 1
     ax.set(ylabel=quantity, ylim=(0, None))
