@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._data.grid import Grid
+from .._data.indexes import check_same_order
 from .._data.labels import Labels
 from .._data.rows import Layout, Rows
 from .._data.weights import ScaledWeights, scale_weights
@@ -113,7 +114,7 @@ class HypothesisClass(ABC):
     list of rows, or a table of pandas, polars, Arrow or any other library that narwhals reads. A
     lazy frame or a database cursor is read to its end. A sparse matrix is refused. A table with
     one dimension is one column. Labels, weights and ids go with the rows by position, and keep
-    their types.
+    their types. A Series whose index has the table's rows in another order is refused.
 
     **Rows.** A row may be a list, a tuple, a named tuple, a database's row, a dict, a Series or a
     table of one row. It may also be a dataclass, if the class has column names.
@@ -279,6 +280,8 @@ class HypothesisClass(ABC):
         self, X: Any, y: Any, weights: Any, forbid: Any, costs: CostMapping | None
     ) -> Problem:
         """Check and encode the arguments of `minimize`."""
+        check_same_order(y, X, "y")
+        check_same_order(weights, X, "weights")
         rows = self._layout.read(X)
         labels = self.labels.encode(y)
         one_per_row(labels, rows)

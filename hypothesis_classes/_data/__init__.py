@@ -26,6 +26,11 @@ from .grid import (
     grid_form as grid_form,
     grid_from_form as grid_from_form,
 )
+from .indexes import (
+    check_same_order as check_same_order,
+    index_of as index_of,
+    reorders as reorders,
+)
 from .labels import (
     UNKNOWN as UNKNOWN,
     Labels as Labels,

@@ -320,14 +320,15 @@ class CategoryColumn(_Noted):
 
         Readers of files guess types, so the code "10" may come back as 10, or 10 as "10". A cell
         of another type than the categories therefore means the one that is spelt like it.
+        One that fits two, as 7 does "7" and "007", is not refused, since a stored job may hold it.
         """
         if is_missing(cell) or _family(type(cell)) in self._families:
             return len(self.categories)
-        if self._matcher.find(cell):
-            return self._matcher.index(cell, f"in column {name}, the category")
+        if len(found := self._matcher.find(cell)) == 1:
+            return found[0]
         warn(
             f"column {name} has categories such as {self.categories[0]!r}, and some cells of type "
-            f"{type(cell).__name__} that match none and count as unseen"
+            f"{type(cell).__name__} that match none, or several, and count as unseen"
         )
         return len(self.categories)
 

@@ -16,6 +16,7 @@ from .columns import (
     Column,
     OrderedColumn,
     clock_of,
+    distinct_cells,
     exact_floats,
     fit_column,
     ordered_cells,
@@ -386,9 +387,8 @@ class Grid:
             return
         for index, (column, given) in enumerate(zip(self._columns, rows.columns(), strict=True)):
             if isinstance(column, CategoryColumn):
-                # A cell may be unhashable, or may mean two texts, as 7 does "7" and "007".
-                if given.kind == "anything" or (given.kind != "text" and str in column._families):
-                    column.encode(given.dictionary().cells, quoted(self._names, index))
+                if given.kind == "anything":  # a cell may be unhashable
+                    distinct_cells(given.cells(), quoted(self._names, index))
             elif column.thresholds and given.kind != ("dates" if column.dates else "numbers"):
                 self._floats(given, index, rows.start)
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core.hypothesis import Hypothesis
+from .._core.hypothesis import GridHypothesis, Hypothesis
 from .._data.labels import Labels
 from .._data.raw import TableArray, as_given
 from .._data.rows import Layout
@@ -57,7 +57,11 @@ class Solved(Hypothesis):
     def predict_encoded(self, rows: AnyArray) -> AnyArray:
         if not len(rows):  # many models refuse an empty table
             return np.empty(0, np.int32)
-        table = _table(pickle.dumps(np.asarray(rows)), self.layout).copy()
+        cells = np.asarray(rows)
+        if isinstance(self.model, GridHypothesis):  # which reads cells quicker than a DataFrame
+            table = self.layout.stored(cells)
+        else:
+            table = _table(pickle.dumps(cells), self.layout).copy()
         return predicted(self.model, table, self.labels, "solve")
 
 

@@ -12,6 +12,7 @@ minimum, the gap at each x is at least w(x). The group is chosen so that no know
 h* there, and w(x) is a little over the gap at which the row's coin is lost.
 """
 
+from collections import deque
 from collections.abc import Iterator
 from typing import Any
 
@@ -24,6 +25,7 @@ from .._data.rows import Layout
 from .._engine.engine import Engine, _some
 from .._engine.question import Answer, Deadline, Forbidden, Found, Question, Solver
 from .._engine.sample import RawSample, Weighted, joined
+from .._engine.witnesses import allowed
 from .._support.types import AnyArray
 from .calls import OracleFunction, model_in, row_at
 from .member import Solved, Unsolved
@@ -32,6 +34,13 @@ _WITNESSES = 128
 _LOOKAHEAD = 64  # rows
 _SPARE = 1.1  # w(x) over the gap that is needed, since the minimiser's loss may grow before x comes
 _UNPROVEN = "solve returned no proven minimiser"
+
+
+class Answers(deque[Solved]):
+    """A class's latest answers, on any sample. They only check later ones, so a copy is empty."""
+
+    def __reduce__(self) -> Any:
+        return Answers, ((), self.maxlen)
 
 
 class FunctionOracle(Engine, Solver):
@@ -45,10 +54,11 @@ class FunctionOracle(Engine, Solver):
     _next_group = 0
     _last: tuple[Solved, AnyArray, AnyArray] | None = None  # an answer, rows, and its predictions
 
-    def __init__(self, function: OracleFunction, labels: Labels) -> None:
+    def __init__(self, function: OracleFunction, labels: Labels, answers: Answers) -> None:
         super().__init__(RawSample(), self, _WITNESSES, constants=())
         self._function = function
         self._labels = labels
+        self._answers = answers
 
     def _foresee(self, rows: AnyArray, highs: Iterator[int]) -> None:
         self._coming = rows[:_LOOKAHEAD], highs
@@ -149,15 +159,33 @@ class FunctionOracle(Engine, Solver):
                     "model from each call"
                 )
         model = model_in(answer, bool(forbidden))
-        if model is None:
+        member = None if model is None else Solved(self._labels, layout, model)
+        if self.solves == 1:  # from here on, its own witnesses do this
+            self._hold_to_others(member, forbidden, Weighted(rows, labels, weights), layout)
+        if member is None:
             return None
-        member = Solved(self._labels, layout, model)
+        if member not in self._answers:
+            self._answers.append(member)
         self._last = member, rows, member.predict_encoded(rows)
         found = Found(member, self._sample.loss(member))
         self._check(found, forbidden)
         if found.loss < self._lower(forbidden):
             raise RuntimeError(f"{self.fault}: {member} beats what it gave earlier as the best")
         return found
+
+    def _hold_to_others(
+        self, member: Solved | None, forbidden: Forbidden | None, sample: Weighted, layout: Layout
+    ) -> None:
+        """Check an answer against those of other oracles: a pool opens a new one for each solve."""
+        rows, labels, weights = sample
+
+        def scored(each: Solved) -> Found:
+            return Found(each, int(weights[each.predict_encoded(rows) != labels].sum()))
+
+        found = member and scored(member)
+        for earlier in [scored(each) for each in list(self._answers) if each.layout == layout]:
+            if allowed(earlier, forbidden):
+                self._require_no_worse(found, found.loss if found else NO_CHALLENGER, earlier)
 
     def _require_no_worse(self, found: Found | None, loss: int, earlier: Found) -> None:
         if loss > earlier.loss:

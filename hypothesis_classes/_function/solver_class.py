@@ -11,7 +11,7 @@ from .._data.rows import Rows
 from .._support.checks import whole_number
 from .._support.types import AnyArray
 from .calls import OracleFunction, checked_function
-from .oracle import FunctionOracle
+from .oracle import Answers, FunctionOracle
 
 
 class SolverClass(HypothesisClass):
@@ -52,7 +52,8 @@ class SolverClass(HypothesisClass):
     -----
     A hypothesis of this class has the solver's own answer as its ``model``. The class cannot be
     iterated. It can be pickled if `solve` can. A checkpoint stores no code, so pass the class
-    again, as ``load(path, H=...)``.
+    again, as ``load(path, H=...)``, with a function of the same name. A stream's proof then finds
+    its hypothesis again, as one that predicts alike on every row kept.
 
     Examples
     --------
@@ -69,6 +70,7 @@ class SolverClass(HypothesisClass):
         super().__init__(classes)
         self.solve = solve
         self._function = checked_function("solve", solve)
+        self._answers = Answers((), 8)
         self._size = None if size is None else whole_number("size", size, 1)
 
     @property
@@ -83,7 +85,18 @@ class SolverClass(HypothesisClass):
 
     def oracle(self) -> Oracle:
         """Open an oracle with an empty sample."""
-        return FunctionOracle(self._function, self.labels)
+        return FunctionOracle(self._function, self.labels, self._answers)
+
+    def _check_size(self, n_rows: int, rows: AnyArray | None) -> None:
+        """Before a pool starts, solve for one row under each of two labels.
+
+        A solver with a flipped sign then contradicts itself. Otherwise it might give one answer to
+        every question of a proof, and so seem to have no rival.
+        """
+        for label in () if rows is None else (0, 1):
+            oracle = self.oracle()
+            oracle.add(rows[0], label, 1)  # type: ignore[index]
+            oracle.best()
 
     def _encode(self, rows: Rows) -> AnyArray:
         return TableArray.of(rows)

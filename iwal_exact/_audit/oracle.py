@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from hypothesis_classes import HypothesisClass
-from hypothesis_classes._data import collected
+from hypothesis_classes._data import check_same_order, collected
 from hypothesis_classes._driver import NO_CHALLENGER, CostMapping
 from hypothesis_classes._support import (
     Fields,
@@ -256,6 +256,7 @@ def audit(
     >>> audit(lambda X, y, w, forbid: H.minimize(X, y, w), H, X, y).first_failure().k
     2
     """
+    check_same_order(y, X, "y")
     X = X if isinstance(X, np.ndarray) else collected(X)  # a structured array stays one
     rows = rows_for_exact(H, X)
     oracle = checked_oracle(oracle, H)

@@ -90,8 +90,8 @@ class AuditReport(Report):
     seed : int
     outcome : dict or None
         What the approximation cost in the end, if `audit` ran the oracle on its own. Under
-        ``"oracle"`` and ``"exact"`` it has the ``labels`` asked for in the first three quarters of
-        the table (``rows``), the ``error`` or mean cost on the last quarter (``test_rows``), the
+        ``"oracle"`` and ``"exact"`` it has the ``labels`` asked for in three quarters of the
+        shuffled table (``rows``), the ``error`` or mean cost on the rest (``test_rows``), the
         ``random_error`` of the same learner on as many random labels, the sum of its weights over
         the rows (``weight_share``), their ``effective_size`` (Σw)² / Σw², and
         ``supports_unbiased_estimates`` as in a `LogReport`. It is one seed's run, so a small

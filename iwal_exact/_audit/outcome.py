@@ -1,7 +1,7 @@
 """What an approximation costs in the end: the oracle drives a stream of its own.
 
 Step by step, a model outside H can be compared with nothing. So it and the exact learner each run
-over the first three quarters of the rows, on the same coins, and are tested on the last quarter.
+over three quarters of the shuffled rows, on the same coins, and are tested on the rest.
 """
 
 from math import nan
@@ -49,8 +49,9 @@ def outcome_of(
     H: HypothesisClass, X: Any, y: Any, rule: AnyRule, seed: int, costs: CostMapping | None
 ) -> Fields:
     """One learner's entry in `AuditReport.outcome`. `H` is the exact class, or a stand-in."""
-    rows = H._layout.read(X)
-    labels = H.labels.encode(y)
+    order = seeds.generator(seed, seeds.TABLE_SPLIT).permutation(len(y))
+    rows = H._layout.read(X).take(order)
+    labels = H.labels.encode(y)[order]
     n_rows = len(rows) - len(rows) // _PARTS
     learner = exact_learner(H, rule, seed, costs, rows)
     drive(learner, rows.part(0, n_rows), labels[:n_rows])
@@ -59,8 +60,8 @@ def outcome_of(
 
     encoded = H._encode(rows)
     passive = Tally(H, active.scale)
-    drawn = seeds.generator(seed, seeds.TABLE_SPLIT).permutation(n_rows)[: learner.n_labels]
-    passive.add(encoded[drawn], labels[drawn], np.full(len(drawn), UNIT))
+    count = learner.n_labels  # any start of a shuffled stream is a random sample
+    passive.add(encoded[:count], labels[:count], np.full(count, UNIT))
 
     def test_error(tally: Tally) -> float:
         best = Bounds.of(tally.oracle.best).hypothesis  # at a time limit, the best found
@@ -98,6 +99,6 @@ def describe(outcome: dict[str, Fields], noun: str) -> str:
     }
     exact = outcome["exact"]
     return (
-        f"Each on its own, over the first {exact['rows']:,} rows and tested on the other "
+        f"Each on its own, over {exact['rows']:,} shuffled rows and tested on the other "
         f"{exact['test_rows']:,} (one seed):\n{pd.DataFrame(shown).to_string()}"
     )

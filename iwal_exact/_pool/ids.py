@@ -15,14 +15,14 @@ from hypothesis_classes._data import (
     Matcher,
     Rows,
     folded,
+    index_of,
     is_blank,
     is_pandas,
     label_sequence,
     plain,
+    reorders,
 )
 from hypothesis_classes._support import AnyArray, BoolArray, IntArray, one_per_row
-
-from .._labels.source import index_of, reorders
 
 
 def _counts_from_zero(index: Any) -> bool:

@@ -74,7 +74,9 @@ def progress_text(job: Job) -> str:
 
 def _label(job: Job, source: LabelSource, most: int) -> None:
     ledger = job.ledger
-    with ProgressBar(most, "label", ledger.n_labels) as bar:
+    # With an aim and no budget, the rows of the table say nothing of when it will end.
+    total = None if job.aim.goal and most == len(job.table) else most
+    with ProgressBar(total, "label", ledger.n_labels) as bar:
         while (wanted := most - ledger.n_labels) > 0:
             with job.lock:
                 if job.aim.done:

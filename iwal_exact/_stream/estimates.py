@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from hypothesis_classes import ClassTooLargeError, Hypothesis, UnprovenError
+from hypothesis_classes._data import index_of
 from hypothesis_classes._driver import is_model, predicted_indices
 from hypothesis_classes._support import Codes, FloatArray, IntArray
 
@@ -15,7 +16,6 @@ from .._bounds.quantities import cost_of
 from .._bounds.selection import log_size, may_be_member
 from .._bounds.totals import effective_size, likelihood_budget
 from .._labels.marking import check_markable
-from .._labels.source import index_of
 from .algorithm.batches import Batch, join
 from .algorithm.loop import WEIGHT
 from .algorithm.step import UNIT

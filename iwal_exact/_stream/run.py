@@ -10,6 +10,7 @@ from hypothesis_classes._data import (
     UNKNOWN,
     Layout,
     Rows,
+    check_same_order,
     collected,
     label_sequence,
     read_only,
@@ -25,7 +26,7 @@ from hypothesis_classes._support import (
 )
 
 from .._labels.result import RunResult
-from .._labels.source import LabelSource, check_same_order
+from .._labels.source import LabelSource
 from .algorithm import loop
 from .algorithm.batches import Batch
 from .algorithm.step import UNIT, mean_gap

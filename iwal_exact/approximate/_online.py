@@ -167,6 +167,9 @@ class Online(Approximate):
     estimates their gap from the sample's scores, which it takes again each time the sample has
     grown by about a tenth. `audit` judges the two models' true losses, and not that estimate.
 
+    A checkpoint does not record the order in which late labels came. A loaded model learns them in
+    the order of their rows, so it may differ from the saved one; the sample and its weights do not.
+
     Parameters
     ----------
     model : anything with ``learn_one`` and ``predict_one``, or ``partial_fit`` and ``predict``

@@ -64,8 +64,8 @@ class Learner:
       any other on a pool.
     - ``model``, ``rng`` (a NumPy generator made from the run's seed), and in a pool ``batch_size``.
 
-    It returns positions in ``X`` for a pool, or in ``candidates`` for a stream; or else True or
-    False for each of those rows. A pool ends when it returns none. Rows past the budget are not
+    On a stream it returns True or False for each candidate. In a pool it may instead return
+    positions in ``X``, and the pool ends when it returns none. Rows past the budget are not
     labelled.
 
     Each run has its own untrained copy of the strategy and the model, in which any

@@ -10,7 +10,15 @@ from typing import Any
 import numpy as np
 
 from hypothesis_classes import GridClass, Hypothesis, HypothesisClass
-from hypothesis_classes._data import Labels, Layout, is_missing, label_sequence, plain, take_rows
+from hypothesis_classes._data import (
+    Labels,
+    Layout,
+    check_same_order,
+    is_missing,
+    label_sequence,
+    plain,
+    take_rows,
+)
 from hypothesis_classes._driver import CostMapping, Costs
 from hypothesis_classes._support import AnyArray, one_per_row, real_number
 
@@ -46,6 +54,7 @@ class Table:
     def __init__(
         self, X: Any, y: Any, held_out: float = 0.25, *, classes: Iterable[Any] | None = None
     ) -> None:
+        check_same_order(y, X, "y")
         rows = Layout().read(X)
         self.y = y = label_sequence(y)
         one_per_row(y, rows)

@@ -48,6 +48,7 @@ def result_paths(
             digest(trial.learner.guide, f"the guide of {learner!r}"),
             digest(trial.costs, "costs"),
             trial.learner.pool,
+            trial.learner.H is None,
             trial.learner.budget,
             trial.points,
             seed,

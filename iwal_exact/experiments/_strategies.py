@@ -6,7 +6,7 @@ one loop that calls it. Neither library is imported unless one of its objects is
 """
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from copy import deepcopy
 from functools import partial
 from inspect import signature
@@ -69,15 +69,21 @@ def _activeml_query(strategy: Any, given: Fields) -> Any:
     return rows
 
 
-def _rows_in(answer: Any, offered: IntArray) -> list[int]:
-    """Those of the offered rows that a strategy's answer names."""
-    try:
-        return offered[np.ravel(answer)].tolist() if np.size(answer) else []
-    except IndexError as error:
-        raise ValueError(
-            f"the strategy must return positions among the {len(offered)} rows on offer, or True "
-            f"or False for each of them; got {answer!r}"
-        ) from error
+def _rows_in(answer: Any, offered: IntArray, by_position: bool) -> list[int]:
+    """Those of the offered rows that a strategy's answer names.
+
+    A function on a stream may not give positions, since its 0 could as well mean False.
+    """
+    named = np.ravel(answer)
+    if not len(named):
+        return []
+    with suppress(IndexError, TypeError):
+        if named.dtype == bool or (by_position and named.min() >= 0):
+            return offered[named].tolist()  # type: ignore[no-any-return]
+    raise ValueError(
+        f"the strategy must return True or False for each of the {len(offered)} rows on offer or, "
+        f"in a pool, positions among them; got {answer!r}"
+    )
 
 
 def _use_indices(labels: Labels, own: Fields) -> None:
@@ -202,13 +208,14 @@ class Strategy:
         # The rows are in random order, so the first ones are a random sample.
         until_two_labels = np.append(y != y[0], True).argmax() + 1
         n_seen = 0 if model is None else min(max(self.warm_up, until_two_labels), budget)
-        chosen = list(range(n_seen))
+        chosen = dict.fromkeys(range(n_seen))  # an ordered set
         n_learned = None
         given = {"rng": rng, **dict.fromkeys(_MODEL, model)}
         with _numpy_seeded(rng):
             while len(chosen) < budget and n_seen < len(y):
                 if n_learned != len(chosen):
-                    given |= {"X": take_rows(X, chosen), "y": y[chosen]}
+                    labelled = np.fromiter(chosen, int)
+                    given |= {"X": take_rows(X, labelled), "y": y[labelled]}
                     if model is not None:
                         _teach(model, given["X"], given["y"], n_learned)
                     n_learned = len(chosen)
@@ -217,18 +224,18 @@ class Strategy:
                 if self.pool:
                     offered = np.arange(len(y))
                     told = np.full(len(y), np.nan)
-                    told[chosen] = y[chosen]
+                    told[labelled] = y[labelled]
                     given |= {"X": X, "y": told, "batch_size": min(size, budget - len(chosen))}
                 else:
                     offered = np.arange(n_seen, min(n_seen + size, len(y)))
                     given["candidates"] = take_rows(X, offered)
                     n_seen += size
-                rows = _rows_in(ask(chooser, given), offered)
+                rows = _rows_in(ask(chooser, given), offered, self.pool or ask is _activeml_query)
                 if self.pool and not rows:
                     break
                 # On ties, some strategies of scikit-activeml name a row twice in a batch.
-                chosen = list(dict.fromkeys(chosen + (rows if self.pool else sorted(rows))))
+                chosen |= dict.fromkeys(rows if self.pool else sorted(rows))
                 if rows and len(chosen) == n_learned:
                     raise ValueError("the strategy asked only for rows that already have a label")
                 on_progress(len(chosen) / budget)
-        return chosen[:budget]
+        return list(chosen)[:budget]

@@ -1,8 +1,10 @@
 """What an audit says of a model outside H, and when it knows that a stand-in is inside."""
 
 import json
+from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.ensemble import AdaBoostClassifier
 from sklearn.linear_model import LogisticRegression
@@ -11,6 +13,7 @@ from sklearn.tree import DecisionTreeClassifier
 from hypothesis_classes import Boxes, Grid, Stumps, Trees
 from iwal_exact import IWAL, ActiveLearner, audit
 from iwal_exact.approximate import CustomOracle, ForcedRefit, RelabelledTree
+from iwal_exact.experiments import Table
 
 rng = np.random.default_rng(0)
 X = rng.random((80, 2))
@@ -19,6 +22,7 @@ GRID = Grid.from_data(X, 4)
 STUMPS = Stumps(GRID, ["no", "yes"])
 TREES = Trees(GRID, STUMPS.classes)
 RULE = IWAL(c0=0.02)
+X_SEEN, Y_SEEN, X_TEST, Y_TEST = Table(X, Y).split(3)
 
 
 def deeper(X, y, weights, forbid):
@@ -29,10 +33,10 @@ def test_an_oracle_outside_is_run_beside_the_exact_learner():
     report = audit(deeper, STUMPS, X, Y, RULE, seed=3)
     for name, H in ("oracle", TREES), ("exact", STUMPS):
         learner = ActiveLearner(CustomOracle(deeper, H.classes) if H is TREES else H, RULE, seed=3)
-        learner.run(X[:60], Y[:60])
+        learner.run(X_SEEN, Y_SEEN)
         found = report.outcome[name]
         assert (found["rows"], found["test_rows"], found["labels"]) == (60, 20, learner.n_labels)
-        assert found["error"] == np.mean(learner.predict(X[60:]) != Y[60:])
+        assert found["error"] == np.mean(learner.predict(X_TEST) != Y_TEST)
         assert found["weight_share"] == learner.sample.weight.sum() / 60
         shares = learner.sample.weight / learner.sample.weight.sum()
         assert found["effective_size"] == pytest.approx(1 / sum(shares**2))
@@ -51,9 +55,9 @@ def test_the_baseline_has_as_many_labels_unweighted_and_no_test_row():
     report = audit(recorded, STUMPS, X, Y, RULE, seed=3, steps=1, outcome=True)
     rows, weights = calls[-1]
     assert weights.tolist() == [1] * report.outcome["oracle"]["labels"]
-    assert len(set(rows[:, 0]) & set(X[:60, 0])) == len(rows) < 60
+    assert len(set(rows[:, 0]) & set(X_SEEN[:, 0])) == len(rows) < 60
     labels = np.where(rows.sum(axis=1) > 1, "yes", "no")
-    wrong = TREES.minimize(rows, labels).hypothesis.predict(X[60:]) != Y[60:]
+    wrong = TREES.minimize(rows, labels).hypothesis.predict(X_TEST) != Y_TEST
     assert report.outcome["oracle"]["random_error"] == wrong.mean()
 
 
@@ -85,8 +89,8 @@ def test_with_costs_it_is_the_mean_cost_of_a_stand_in():
         CustomOracle(deeper, STUMPS.classes), STUMPS, X, Y, RULE, 3, costs=costs, outcome=True
     )
     learner = ActiveLearner(STUMPS, RULE, seed=3, costs=costs)
-    learner.run(X[:60], Y[:60])
-    paid = (learner.predict(X[60:]) != Y[60:]) * np.where(Y[60:] == "yes", 5, 1)
+    learner.run(X_SEEN, Y_SEEN)
+    paid = (learner.predict(X_TEST) != Y_TEST) * np.where(Y_TEST == "yes", 5, 1)
     assert report.outcome["exact"]["error"] == paid.mean()
     assert "test cost" in str(report)
     assert audit(deeper, STUMPS, X, Y, RULE, seed=3, costs=costs).outcome is None
@@ -116,3 +120,18 @@ def test_a_tree_on_the_grid_is_inside(kind, H, depth):
 def test_nothing_else_is_taken_for_inside(model, grid, H):
     report = audit(ForcedRefit(model, H.classes, grid=grid), H, X, Y, RULE, seed=0, steps=1)
     assert report.membership[0] != "inside"
+
+
+def test_a_sorted_table_is_shuffled_for_it():
+    order = Y.argsort()
+    report = audit(deeper, STUMPS, X[order], Y[order], RULE, seed=3, steps=1, outcome=True)
+    assert report.outcome["oracle"]["error"] < 0.4
+
+
+def test_labels_in_another_order_are_refused_wherever_they_come():
+    frame, labels = pd.DataFrame(X), pd.Series(Y)[::-1]
+    for use in STUMPS.minimize, Table, partial(audit, STUMPS.minimize, STUMPS):
+        with pytest.raises(ValueError, match=r"y.loc\[X.index\]"):
+            use(frame, labels)
+    with pytest.raises(ValueError, match="index of weights"):
+        STUMPS.minimize(frame, Y, pd.Series(X[:, 0])[::-1])

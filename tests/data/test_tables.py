@@ -329,12 +329,14 @@ def test_cells_of_another_type_that_match_nothing_are_not_silently_unseen(given)
         assert not grid.transform([[given]]).any()
 
 
-def test_a_number_that_may_be_two_categories_is_refused_before_any_row_is_used():
+def test_a_job_with_a_number_that_may_be_two_categories_still_opens(tmp_path):
     grid = Grid({"zip": []}, categories={"zip": ["1", "7", "007"]})
-    learner = ActiveLearner(Stumps(grid, [0, 1]))
-    with pytest.raises(ValueError, match=r"'zip'.* 7 is ambiguous.*'7' or '007'"):
-        learner.run(pd.DataFrame({"zip": [1] * 40_000 + [7]}), np.zeros(40_001, int))
-    assert learner.n_seen == 0
+    learner = ActiveLearner(Stumps(grid, [0, 1]), seed=0)
+    with pytest.warns(UserWarning, match="'zip'.*or several"):
+        learner.run(pd.DataFrame({"zip": [7, 1]}), [0, 1])
+    learner.save(tmp_path / "job")
+    with pytest.warns(UserWarning, match="count as unseen"):
+        assert ActiveLearner.load(tmp_path / "job").sample.y.tolist() == [0, 1]
 
 
 @pytest.mark.parametrize(

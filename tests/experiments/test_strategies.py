@@ -117,7 +117,7 @@ def test_a_function_sees_only_the_labels_that_it_asked_for():
 
     def first_of_each_batch(X, y, candidates):
         calls.append((X.values.tolist(), y.tolist(), candidates.values.tolist()))
-        return [0]
+        return np.arange(len(candidates)) == 0
 
     calls.clear()
     run(Learner(stumps, strategy=first_of_each_batch, batch_size=40))
@@ -245,9 +245,11 @@ SAMPLER = active.EntropySampler(linear_model.LogisticRegression())
         ({"strategy": SAMPLER}, "for two labels, but there are 3"),
         ({"strategy": lambda rows: [0]}, "needs the argument 'rows'"),
         ({"strategy": lambda candidates, batch_size: [0]}, "batch_size"),
-        ({"strategy": lambda X: None}, "must return positions"),
-        ({"strategy": lambda X: [0.5]}, "must return positions"),
-        ({"strategy": lambda X: [90]}, "among the 90 rows"),
+        ({"strategy": lambda X: None}, "must return True or False"),
+        ({"strategy": lambda X: [0.5]}, "positions among"),
+        ({"strategy": lambda X: -1}, "positions among"),
+        ({"strategy": lambda candidates: [0]}, "must return True or False"),
+        ({"strategy": lambda X: [90]}, "each of the 90 rows"),
         ({"strategy": lambda X: [0]}, "already have a label"),
     ],
 )
@@ -266,3 +268,11 @@ def test_the_example_gives_the_same_numbers_on_two_workers():
     pd.testing.assert_frame_equal(alone, shared, check_exact=True)
     assert alone.groupby("learner").exact.all().sum() == 2 < alone.learner.nunique() == 5
     assert len(Path(race.__code__.co_filename).read_text().splitlines()) < 40
+
+
+def test_a_folder_tells_a_strategys_own_model_from_a_class(tmp_path):
+    model = naive_bayes.GaussianNB()
+    for H in None, model:  # only a class is given the costs
+        learner = Learner(H, strategy=lambda candidates: [True], model=model, budget=12)
+        run(learner, folder=tmp_path)
+    assert len(list(tmp_path.iterdir())) == 2

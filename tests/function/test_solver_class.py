@@ -3,6 +3,7 @@
 import pickle
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import partial
 from itertools import product
 from types import SimpleNamespace
 
@@ -254,7 +255,7 @@ def test_a_streams_proof_goes_on_after_a_checkpoint_and_a_pickle(tmp_path):
 
 def test_it_is_the_exact_side_of_audits_and_experiments():
     X, y = oracles.problem(60)
-    H = SolverClass(oracles.exact, [0, 1])
+    H = SolverClass(oracles.searching(sum), [0, 1])
     rule = IWAL(c0=0.01)
     assert audit(oracles.H.minimize, H, X, y, rule, seed=0).exact
     assert not audit(oracles.ignores_the_constraint, H, X, y, rule, seed=0).exact
@@ -385,3 +386,58 @@ def test_an_answer_must_predict_the_classs_labels():
         SolverClass(lambda *_: None, [0, 1]).minimize([[0]], [0])
     with pytest.raises(ValueError, match="solve's predictions"):
         SolverClass(lambda *_: Lookup((7,)), [0, 1]).minimize([[0]], [0])
+
+
+@pytest.mark.parametrize(
+    "lie",
+    [
+        lambda H, X, y, w, forbid: H.minimize(X, ~y, w, forbid=forbid),
+        lambda H, X, y, w, forbid: H.minimize(X, y, forbid=forbid),
+    ],
+    ids=["maximises", "ignores the weights"],
+)
+def test_a_pool_holds_each_solve_to_the_earlier_ones(lie):
+    X = np.random.default_rng(0).random((1000, 1))
+    stumps = Stumps(Grid([[0.25, 0.5, 0.75]]), [False, True])
+    H = SolverClass(partial(lie, stumps), stumps.classes)
+    with pytest.raises(RuntimeError, match="not exact"):
+        PoolLearner(H, X, seed=0, tolerance=0.03).run(X[:, 0] > 0.5)
+
+
+def test_minimize_holds_an_answer_to_those_of_earlier_calls():
+    stumps = Stumps(Grid([[1.5]]), [0, 1])
+    labels = iter([[0, 1], [1, 0]])
+    H = SolverClass(lambda *_: stumps.minimize([[1], [2]], next(labels)), stumps.classes)
+    assert H.minimize([[1], [2]], [0, 1]).loss == 0
+    with pytest.raises(RuntimeError, match="earlier answer"):
+        H.minimize([[1], [2]], [0, 1])
+
+
+class Above:
+    def __init__(self, cut):
+        self.cut = cut
+
+    def predict(self, X):
+        return (X[:, 0] >= self.cut).astype(int)
+
+
+def test_a_loaded_proof_is_about_the_same_hypothesis_however_ties_break(tmp_path):
+    ties = np.random.default_rng(0)
+    cuts = np.arange(201)
+
+    def solve(X, y, weights, forbid):
+        losses = np.append(0, np.bincount(X[:, 0], weights * (2 * y - 1), 200).cumsum())
+        if forbid is not None:
+            losses[(forbid[0][0] >= cuts) == forbid[1]] = np.inf
+        return Above(ties.choice(cuts[losses == losses.min()]))
+
+    H = SolverClass(solve, [0, 1])
+    X = np.random.default_rng(17).integers(200, size=(5000, 1))
+    learner = ActiveLearner(H, Guided(rate=0.5), seed=17, tolerance=0.04)
+    learner.run(X, X[:, 0] >= 100)
+    assert learner.certified
+    learner.save(tmp_path / "job")
+    seen = X[: learner.n_seen]
+    for _ in range(8):
+        loaded = ActiveLearner.load(tmp_path / "job", H=H)
+        assert (loaded.predict(seen) == learner.predict(seen)).all()

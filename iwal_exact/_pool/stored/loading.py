@@ -8,12 +8,11 @@ import numpy as np
 from msgspec.structs import replace
 
 from hypothesis_classes import ClassTooLargeError, HypothesisClass
-from hypothesis_classes._data import folded, is_missing
+from hypothesis_classes._data import folded, is_missing, reorders
 from hypothesis_classes._driver import Costs, check_class
 from hypothesis_classes._support import Fields, FilePath
 
 from ..._guides.classifier import checked_guide
-from ..._labels.source import reorders
 from ..._storage import ChangedTableError, CheckpointError
 from ..._storage.parts import class_differences, codec_for, rebuild_class
 from ..._storage.reading import interpreting, read_job, require

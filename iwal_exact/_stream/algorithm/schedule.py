@@ -45,7 +45,8 @@ def _refusal(rule: object) -> TypeError:
     elif callable(rule):
         hint = (
             ". A bare function does not say what it takes: make it a method of a class, or pass "
-            "types.SimpleNamespace(probability=f) or types.SimpleNamespace(probability_at=f)"
+            "types.SimpleNamespace(probability=f) or types.SimpleNamespace(probability_at=f). "
+            "IWAL.certified must be called, with the class"
         )
     return TypeError(
         "rule must be an object with probability(gap, k) or probability_at(step), "

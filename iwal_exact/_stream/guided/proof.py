@@ -26,7 +26,7 @@ from typing import Any
 
 import numpy as np
 
-from hypothesis_classes import Hypothesis, UnprovenError
+from hypothesis_classes import Hypothesis, SolverClass, UnprovenError
 from hypothesis_classes._data import UNKNOWN
 from hypothesis_classes._driver import subclass_around
 from hypothesis_classes._support import AnyArray, Codes, FloatArray
@@ -97,11 +97,22 @@ class Proof:
         return bets.log_threshold(bets.share_of(delta, epoch.bet, _FIRST_SHARE))
 
     def member(self, rule: int, predictions: bytes = b"") -> Hypothesis:
-        """A rule by its number: the first member that predicts the rows then kept as it did."""
+        """A rule by its number: the first member that predicts the rows then kept as it did.
+
+        A caller's solver may break that tie in another way after a load. So its answer must also
+        predict the rows that were bet on since, as the rule did.
+        """
 
         def find() -> Hypothesis:
             kept: Any = self.record.rows(0, rule)
-            gains = np.eye(self.choices.width, dtype=np.int64)[np.frombuffer(predictions, "<u2")]
+            choices = np.frombuffer(predictions, "<u2")
+            if isinstance(self.stream.H, SolverClass):
+                later: list[Any] = [
+                    self.record.rows(e.start, e.stop) for e in epochs if e.stake and e.rule == rule
+                ]
+                kept = joined([kept, *filter(None, later)])
+                choices = np.append(choices, kept.backed[len(choices) :])
+            gains = np.eye(self.choices.width, dtype=np.int64)[choices]
             codes = self.choices.codes(kept.encoded)
             member, loss = oracle_on(self.stream.limited_class, codes, gains).best()
             if loss:
