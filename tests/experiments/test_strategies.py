@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from river import active, forest, linear_model, preprocessing, tree
+from river import active, forest, linear_model, naive_bayes, preprocessing, tree
 from skactiveml import pool, stream
 from skactiveml.classifier import ParzenWindowClassifier, SklearnClassifier
 from sklearn.datasets import load_iris
@@ -272,7 +272,7 @@ def test_the_example_gives_the_same_numbers_on_two_workers():
 
 def test_a_folder_tells_a_strategys_own_model_from_a_class(tmp_path):
     model = naive_bayes.GaussianNB()
-    for H in None, model:  # only a class is given the costs
-        learner = Learner(H, strategy=lambda candidates: [True], model=model, budget=12)
+    for fitted in None, model:  # only a class is given the costs
+        learner = Learner(fitted, strategy=lambda candidates: [True], model=model, budget=12)
         run(learner, folder=tmp_path)
     assert len(list(tmp_path.iterdir())) == 2
