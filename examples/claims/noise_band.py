@@ -92,7 +92,7 @@ def _draw_levels(ax: Any, runs: pd.DataFrame) -> None:
     label = f"2·θ·err($h^*$), with θ = {theta:g}"
     ax.plot(errors, 2 * theta * errors, label=label, **figures.BOUND)
     # The two should be equal, so one mark fits inside the other.
-    stretches = ("a decade earlier", "D", 9), ("last stretch", "o", 4)
+    stretches = ("at a tenth of the rows", "D", 9), ("last stretch", "o", 4)
     for (label, marker, size), (_, at) in zip(stretches, found.groupby("rows"), strict=True):
         style = {"fmt": f"k{marker}", "markersize": size, "fillstyle": "none"}
         ax.errorbar(at.error, at["mean"], at.high - at["mean"], label=label, **style)
@@ -106,7 +106,7 @@ def _figure(runs: dict[str, pd.DataFrame]) -> Any:
         _draw_levels(bottom[index], found)
         figures.title(top[index], "Control: even noise, c0 = 8" if name == CONTROL else name)
     top[0].set_ylabel("Share of recent rows queried")
-    bottom[0].set_ylabel(f"The same, with {figures.CONFIDENCE} intervals")
+    bottom[0].set_ylabel(f"Share queried ({figures.CONFIDENCE} intervals)")
     figures.legend(figure, 4)
     return figure
 
