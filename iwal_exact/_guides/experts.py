@@ -95,6 +95,6 @@ def own_minimisers(H: HypothesisClass, costs: Costs, view: View, known: Known) -
         rows, group = some.distinct
         rows = subclass.encode(rows) if subclass else rows
         predictions = (np.asarray(member.predict_encoded(rows), np.intp) for member in members)
-        return np.asarray(sum(given_prediction.take(each, axis=0) for each in predictions))[group]
+        return sum(given_prediction.take(each, axis=0) for each in predictions)[group]  # type: ignore[index]
 
     return Opinion.of(predict, view, known, confusion[out_of_fold] - one_hot)

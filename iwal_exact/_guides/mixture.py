@@ -88,9 +88,7 @@ class Guidance(NamedTuple):
 
 def _likelihoods(probabilities: AnyArray, known: Known) -> AnyArray:
     """Of each label. The floor keeps one confident mistake from ruling an expert out."""
-    return np.asarray(
-        0.98 * probabilities[known.rows, known.labels] + 0.02 / probabilities.shape[1]
-    )
+    return 0.98 * probabilities[known.rows, known.labels] + 0.02 / probabilities.shape[1]  # type: ignore[no-any-return]
 
 
 def _stacking_weights(likelihoods: AnyArray, importance: FloatArray, prior: AnyArray) -> FloatArray:
@@ -120,12 +118,6 @@ def _sharpness(out_of_fold: AnyArray, labels: Codes, importance: FloatArray) -> 
     likelihoods = powered[:, np.arange(len(labels)), labels] / powered.sum(axis=2) + 0.005
     logs = np.log(likelihoods) @ importance - 2 * np.log(_POWERS / 1.6) ** 2
     return float(np.average(_POWERS, weights=np.exp(logs - logs.max())))
-
-
-def _sharpened(probabilities: AnyArray, power: float) -> AnyArray:
-    """Raised to a power, less the faint labels, each of which would cost the oracle a whole row."""
-    relative = (probabilities / reduce(np.maximum, probabilities.T)[:, None]) ** power
-    return normalised(relative * (relative >= _FAINT))
 
 
 @dataclass
@@ -231,7 +223,9 @@ class Mixture:
         if self.costs.plain:
             # A good guide's doubts move the minimiser more than its errors do.
             power = _sharpness(mixed[known.rows], known.labels, importance) ** (1 + trust)
-            soft = _sharpened(mixed, power)
+            relative = (mixed / reduce(np.maximum, mixed.T)[:, None]) ** power
+            # Faint labels are dropped, since each would cost the oracle a whole row.
+            soft = normalised(relative * (relative >= _FAINT))
         else:
             # Under costs a small probability can decide, and there an average is far too timid.
             soft = mixed = calibrated

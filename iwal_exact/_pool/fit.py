@@ -60,16 +60,19 @@ class Fit:
 
     def weights(self, first_aim: int) -> Weights:
         """The unbiased weights of the draws from some aim on."""
-        width = self.table.choices.shape[1]
         return self.memo.once(
-            (Weights, first_aim), lambda: Weights(self.ledger, width, first_aim).through()
+            (Weights, first_aim),
+            lambda: Weights(self.ledger, self.table.choices, first_aim).through(),
         )
 
     def estimator(self, confidence: float | None = None) -> Estimator:
         """By default at the job's own confidence."""
-        level = confidence or self.confidence
         return Estimator(
-            self.table, self.costs, level, self.weights, lambda: self.guidance.calibrated
+            self.table,
+            self.costs,
+            confidence or self.confidence,
+            self.weights,
+            lambda: self.guidance.calibrated,
         )
 
     @property

@@ -22,19 +22,6 @@ from .table import ELSE, PoolTable
 _SUM_TOLERANCE = 0.05  # enough for probabilities that were rounded for print
 
 
-def _labels(table: PoolTable, given: Any) -> AnyArray:
-    """Label indices. A blank is no guess."""
-    cells = label_sequence(given, "hints")
-    found = table.H.labels.find(cells)
-    for row in np.flatnonzero(found == UNKNOWN).tolist():
-        if not is_blank(cell := cells[row]):
-            problem = f"unknown label in hints for {table.ids.name(row)}"
-            if isinstance(cell, (float, np.floating)) and 0 < cell < 1:
-                problem += " (probabilities need a column for each class)"
-            found[row] = table.H.labels.match(cell, problem)
-    return found
-
-
 def _class_order(table: PoolTable, rows: Rows) -> list[int]:
     """The column of each class: by name where the names are the classes, and else in order."""
     in_order = list(range(rows.width))
@@ -99,7 +86,16 @@ def checked_hints(table: PoolTable, given: Any) -> AnyArray | None:
         if rows.width > 1:
             return _probabilities(table, rows)
         given = rows.columns()[0].cells()
-    return _labels(table, given)
+
+    cells = label_sequence(given, "hints")
+    found = table.H.labels.find(cells)
+    for row in np.flatnonzero(found == UNKNOWN).tolist():
+        if not is_blank(cell := cells[row]):  # a blank is no guess
+            problem = f"unknown label in hints for {table.ids.name(row)}"
+            if isinstance(cell, (float, np.floating)) and 0 < cell < 1:
+                problem += " (probabilities need a column for each class)"
+            found[row] = table.H.labels.match(cell, problem)
+    return found
 
 
 def hints_digest(hints: Any) -> str | None:

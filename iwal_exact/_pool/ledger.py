@@ -41,8 +41,10 @@ class AimRecord(_Record, frozen=True):
         """Whether those are its model's predictions, wherever they are known."""
         if self.model is None:
             return False
-        differs = np.flatnonzero(self.model != predictions)
-        return bool(np.isin(differs, [] if self.unknown is None else self.unknown).all())
+        differs = self.model != predictions
+        if self.n_unknown:
+            differs[self.unknown] = False
+        return not differs.any()
 
 
 class Milestone(_Record, frozen=True):
@@ -267,10 +269,10 @@ class Ledger:
         worth = n_lost = stood_for = 0.0
         for round, span in self.spans():
             lost = round.lost
-            n_draws = len(lost.kept) if lost else span.stop - span.start
-            worth += round.efficiency * n_draws
+            share = round.efficiency * (len(lost.kept) if lost else span.stop - span.start)
+            worth += share
             if lost:
-                n_lost += round.efficiency * n_draws * lost.n_rows
+                n_lost += share * lost.n_rows
                 # Each draw stands for 1 / its chance rows.
                 stood_for += round.efficiency * (lost.masses / lost.scores)[~lost.kept].sum()
         return (n_lost / worth, stood_for / worth) if worth else (0.0, 0.0)

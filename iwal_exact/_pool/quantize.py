@@ -26,7 +26,7 @@ def relative_levels(scores: AnyArray) -> AnyArray:
 
 def packed_probabilities(probabilities: AnyArray) -> AnyArray:
     """Codes that are finest near 0."""
-    return np.asarray(np.rint(np.sqrt(probabilities) * _ROOT_STEPS), np.uint8)
+    return np.rint(np.sqrt(probabilities) * _ROOT_STEPS).astype(np.uint8)  # type: ignore[no-any-return]
 
 
 def unpacked_probabilities(codes: AnyArray) -> FloatArray:

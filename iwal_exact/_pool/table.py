@@ -9,7 +9,7 @@ import numpy as np
 from msgspec import Struct
 
 from hypothesis_classes import Enumerated, Hypothesis, HypothesisClass
-from hypothesis_classes._data import Layout, Rows, collected, folded, is_missing, is_pandas
+from hypothesis_classes._data import Layout, collected, folded, is_missing, is_pandas
 from hypothesis_classes._driver import Listed, is_model, predicted_indices
 from hypothesis_classes._support import (
     AnyArray,
@@ -32,15 +32,6 @@ ELSE = -1  # among a row's choices: any label that no member gives it
 # A round holds about this many bytes for each row and choice, in the guide's and the aim's arrays.
 _BYTES_PER_CHOICE = 100
 _FEW_LABELS = 16
-
-
-def _private_rows(X: Any, layout: Layout) -> tuple[Rows, Rows]:
-    """A private copy of a table: the columns that a class reads, and all of them."""
-    rows = layout.read(X)
-    whole = all_columns(Layout().read, X)
-    if whole is None or whole.names == rows.names:
-        return (rows := rows.frozen()), rows
-    return rows.frozen(), whole.frozen()
 
 
 class TableRecord(Struct):
@@ -105,26 +96,27 @@ class PoolTable:
         self.is_list = isinstance(H, Listed)
         self.label_type = np.min_scalar_type(len(H.labels))
         X = collected(X)
-        self.rows, self.whole = _private_rows(X, H._layout)
-        self.names = self.whole.names or tuple(range(self.whole.width))
-        if not len(self.rows):
+        # Both are private copies, and one serves for both if the class reads every column.
+        rows = self.rows = H._layout.read(X).frozen()
+        whole = all_columns(Layout().read, X)
+        whole = self.whole = rows if whole is None or whole.names == rows.names else whole.frozen()
+        self.names = whole.names or tuple(range(whole.width))
+        if not len(rows):
             raise ValueError("X has no rows")
-        self.layout = H._layout.following(self.rows)
-        index = X.index if is_pandas(X, "Series") else self.whole.index
-        self.ids = RowIds(ids, self.whole, index)
-        self.encoded = self._encode()
+        self.layout = H._layout.following(rows)
+        index = X.index if is_pandas(X, "Series") else whole.index
+        self.ids = RowIds(ids, whole, index)
         self.fingerprinted: list[str] = []
+
+        parts = []
+        for block in H._blocks(rows):
+            parts.append(H._encode(block))
+            size = len(rows) * parts[-1][:1].nbytes
+            require_memory(size, f"encoding {len(rows):,} rows", "use fewer rows or columns")
+        self.encoded = np.require(np.concatenate(parts), requirements="C")  # keeps a `TableArray`
 
     def __len__(self) -> int:
         return len(self.rows)
-
-    def _encode(self) -> AnyArray:
-        parts = []
-        for block in self.H._blocks(self.rows):
-            parts.append(self.H._encode(block))
-            size = len(self) * parts[-1][:1].nbytes
-            require_memory(size, f"encoding {len(self):,} rows", "use fewer rows or columns")
-        return np.require(np.concatenate(parts), requirements="C")  # keeps a `TableArray`
 
     @cached_property
     def named_columns(self) -> Fields:
@@ -238,7 +230,7 @@ class PoolTable:
     def marks(self, labels: AnyArray) -> AnyArray:
         """For each row, 1 at the choice that is its label, or nowhere for a negative index."""
         is_label = self.columns_of(labels)[:, None] == np.arange(self.choices.shape[1])
-        return np.asarray(is_label & (labels >= 0)[:, None], np.float32)
+        return (is_label & (labels >= 0)[:, None]).astype(np.float32)  # type: ignore[no-any-return]
 
     def predictions(self, member: Hypothesis) -> AnyArray:
         """A member's label index for each row."""

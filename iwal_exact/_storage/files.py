@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from errno import EACCES, EBADF, EINVAL, ENODATA, ENOENT, ENOSYS, ENOTSUP, ENOTTY, EOPNOTSUPP, EPERM
 from functools import partial
 from pathlib import Path
@@ -36,14 +37,14 @@ class CheckpointError(ValueError):
     """
 
 
+@dataclass(eq=False, repr=False)
 class ChangedTableError(CheckpointError):
     """X is not the table that a pool last saw. `why` is the cause, without any advice."""
 
     heading = "X is not the checkpoint's table"
 
-    def __init__(self, why: str, advice: str = "") -> None:
-        self.why = why
-        self.advice = advice  # for a caller in Python
+    why: str
+    advice: str = ""  # for a caller in Python
 
     def __str__(self) -> str:
         return f"{self.heading}: {self.why}{self.advice and '; '}{self.advice}"
@@ -120,15 +121,6 @@ def restrict(path: Path, checkpoint: Path) -> None:
             _copy_access(checkpoint, path, allowed)
 
 
-def _sync_folder(path: Path) -> None:
-    with if_supported(EACCES, EBADF, EPERM):
-        folder = os.open(path, os.O_RDONLY)
-        try:
-            sync(folder)
-        finally:
-            os.close(folder)
-
-
 def write_atomically(path: Path, content: bytes, checkpoint: Path | None = None) -> None:
     """Replace a file so that a crash leaves the old one or the new one, on disk.
 
@@ -149,7 +141,12 @@ def write_atomically(path: Path, content: bytes, checkpoint: Path | None = None)
     finally:
         temporary.unlink(missing_ok=True)
     if os.name == "posix":  # the new name is durable only once its folder is
-        _sync_folder(path.parent)
+        with if_supported(EACCES, EBADF, EPERM):
+            folder = os.open(path.parent, os.O_RDONLY)
+            try:
+                sync(folder)
+            finally:
+                os.close(folder)
 
 
 def remove_leftovers(*paths: Path) -> None:

@@ -54,15 +54,15 @@ class Keeper(ABC):
     """
 
     kind: ClassVar[str]
+    path: Path | None = None
+    is_behind = False
+    _journal: Journal | None = None
+    _has_swept = False  # away the temporary files that a killed writer left
+    # Whether the journal has every change since its checkpoint, so that one more may follow.
+    _can_append = False
 
     def __init__(self, H: HypothesisClass) -> None:
         self.codec = codec_for(H)
-        self.path: Path | None = None
-        self.is_behind = False
-        self._journal: Journal | None = None
-        self._has_swept = False  # away the temporary files that a killed writer left
-        # Whether the journal has every change since its checkpoint, so that one more may follow.
-        self._can_append = False
         # The seals of the checkpoints that this learner wrote or loaded. After a failed write,
         # either of two may be on the disk.
         self._own_seals: dict[Path, set[bytes]] = {}

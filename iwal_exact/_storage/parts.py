@@ -75,11 +75,6 @@ def outline(value: Any) -> str:
     return " ".join(re.sub(r" at 0x[0-9a-fA-F]+", "", repr(value)).split())
 
 
-def _stored_grid(grid: Grid) -> Any:
-    notes = [column.notes() for column in grid._columns]
-    return storable(grid_form(grid) | ({"notes": notes} if any(notes) else {}))
-
-
 def _identity(form: ClassForm, part: str) -> Any:
     """A part as it is compared. A grid's notes change no test, and older files have none."""
     if part == "grid" and form["grid"] is not None:
@@ -132,8 +127,10 @@ def describe_class(H: HypothesisClass) -> ClassForm:
     name = type(H).__name__
     arguments = H._arguments()
     arguments.pop("grid", None)
-    own_grid = getattr(H, "grid", None)
-    grid = _stored_grid(own_grid) if isinstance(own_grid, Grid) else None
+    grid = None
+    if isinstance(own_grid := getattr(H, "grid", None), Grid):
+        notes = [column.notes() for column in own_grid._columns]
+        grid = storable(grid_form(own_grid) | ({"notes": notes} if any(notes) else {}))
     built_in = _built_in_class(name) is type(H)
     rebuildable = built_in and (grid or not isinstance(H, GridClass))
     is_counted = H.exact and not isinstance(H, SolverClass)

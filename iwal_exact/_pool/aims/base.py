@@ -48,6 +48,10 @@ class Aim(ABC):
 
     kind: ClassVar[str]
     chooses_rule: ClassVar[bool] = True  # else the aim before it keeps the rule and the verdicts
+    # An aim with a goal works these out.
+    certified = False
+    refuted = False
+    labels_needed: int | None = None  # a forecast of how many more it takes to be `done`
 
     def __init__(self, fit: Fit, number: int) -> None:
         self.fit = fit
@@ -144,21 +148,8 @@ class Aim(ABC):
         return self.certified or self.refuted
 
     @property
-    def certified(self) -> bool:
-        return False
-
-    @property
-    def refuted(self) -> bool:
-        return False
-
-    @property
     def proven_tolerance(self) -> float:
         return self.costs.largest
-
-    @property
-    def labels_needed(self) -> int | None:
-        """A forecast of how many more labels it takes to be `done`."""
-        return None
 
     def beaten(self) -> BoolArray:
         """For each of the table's members, whether a proof has ruled it out."""

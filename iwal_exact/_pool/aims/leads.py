@@ -96,7 +96,7 @@ class Leads:
         model's placeholder on that row is filled in.
         """
         below = (self.highs - baselines) / (self.highs - self.lows).clip(min=1e-300)
-        return np.asarray(_STEPS - np.floor(below.clip(0, 1) * _STEPS), np.uint8)
+        return _STEPS - (below.clip(0, 1) * _STEPS).astype(np.uint8)  # type: ignore[no-any-return]
 
     def baselines(self, codes: AnyArray) -> FloatArray:
         """Those with these codes."""

@@ -103,10 +103,10 @@ class Measure(Aim):
         """The labels so far, in draws of this aim."""
         is_told = self.ledger.labels >= 0
         told = sum(round.efficiency * is_told[span].sum() for round, span in self.ledger.spans())
-        return float(told / _EFFICIENCY)
+        return told / _EFFICIENCY
 
     @property
-    def labels_needed(self) -> int | None:
+    def labels_needed(self) -> int | None:  # type: ignore[override]
         if self.done:
             return 0
         worth = self._worth

@@ -49,18 +49,12 @@ def _count(label: int, is_flagged: bool, model: AnyArray, *others: AnyArray) -> 
     return count_of(label, own - sum(theirs))
 
 
-def _ratio(is_f1: bool, n_flags: int, hits: Any, misses: Any) -> Any:
-    """Recall is hits / (hits + misses), and F1 is 2·hits / (hits + misses + flags). 0/0 is NaN."""
-    with np.errstate(invalid="ignore"):
-        return (1 + is_f1) * hits / (hits + misses + is_f1 * n_flags)
-
-
 @dataclass
 class Estimator:
     """Figures for models, each of which is given as a label index for every row.
 
-    An end of an interval is named by its *sign*: −1 for the lower, and 1 for the upper. The private
-    methods take the signs of the ends that a choice on the labels may have `flattered`.
+    An end of an interval is named by its *sign*: −1 for the lower, and 1 for the upper. A figure
+    takes some draws' weights, and the signs of the ends that a choice on the labels `flattered`.
 
     Attributes
     ----------
@@ -78,13 +72,43 @@ class Estimator:
 
     def error(self, *models: AnyArray, are_members: bool = False) -> Estimate:
         """A model's mean cost, less that of any second one."""
-        return self._narrower(self._mean_cost, models, are_members)
+
+        def mean_cost(weights: Weights, flattered: list[int]) -> Estimate:
+            quantity = partial(cost_of, self.costs)
+            cost = self._total(weights, quantity, models, flattered, self._cost_step)
+            return self._estimate(np.divide(cost[:3], len(self.table)), self.costs.largest, cost)
+
+        return self._narrower(mean_cost, models, are_members)
 
     def metric(self, model: AnyArray, metric: str, label: int | None) -> Estimate:
         """One of `METRICS`. All but the error are of a label."""
         if label is None:
             return self.error(model)
-        return self._narrower(partial(self._label_metric, metric, label), [model])
+        n_flags = np.sum(model == label)
+        is_f1 = metric == "f1"
+
+        def ratio(hits: Any, misses: Any) -> Any:
+            """Recall is hits / (hits + misses), and F1 is 2·hits / (hits + misses + flags)."""
+            with np.errstate(invalid="ignore"):  # 0/0 is NaN
+                return (1 + is_f1) * hits / (hits + misses + is_f1 * n_flags)
+
+        def figure(weights: Weights, flattered: list[int]) -> Estimate:
+            count_hits = partial(_count, label, True)
+            overstated = [-sign for sign in flattered]  # a choice hides a low count of hits
+            if metric == "precision":  # the misses play no part
+                hits = self._total(weights, count_hits, [model], overstated)
+                precision = np.divide(hits[:3], n_flags) if n_flags else (nan, 0, 1)
+                return self._estimate(precision, 1, hits)
+            # A profile likelihood: each end takes the worst split of its budget between the counts.
+            hits = self._total(weights, count_hits, [model], overstated, part=_SPLITS)
+            misses = self._total(
+                weights, partial(_count, label, False), [model], flattered, part=1 - _SPLITS
+            )
+            low = np.nan_to_num(ratio(hits.low, misses.high), nan=0).min()
+            high = np.nan_to_num(ratio(hits.high, misses.low), nan=1).max()
+            return self._estimate((ratio(hits.value, misses.value), low, high), 1, hits, misses)
+
+        return self._narrower(figure, [model])
 
     def gaps(self, leader: AnyArray) -> Total:
         """Every member's total cost less the leader's, as arrays.
@@ -94,7 +118,7 @@ class Estimator:
         """
         votes = self.table.votes
         behind = cost_of(self.costs, votes.answers, leader[votes.row_of])
-        found = Sum(self.table, self.weights(HELD), behind, votes.row_of)
+        found = Sum(self.weights(HELD), behind, votes.row_of)
         grid = self.costs.largest * np.geomspace(0.25, len(self.table), 20)
         budget = likelihood_budget(self.confidence) + self._log_size
         margins = {}
@@ -111,10 +135,10 @@ class Estimator:
         """A figure by all draws, or by those since the models were frozen if that is narrower."""
         chosen = [self._may_be_chosen(model, are_members) for model in models]
         # Choosing the first model hides a high cost, and choosing the second a low difference.
-        found = [figure(self.weights(HELD), models, flattered=list(compress((1, -1), chosen)))]
+        found = [figure(self.weights(HELD), list(compress((1, -1), chosen)))]
         frozen_by = max(map(self._frozen_by, compress(models, chosen)), default=_NEVER)
         if frozen_by < _NEVER:
-            found.append(figure(self.weights(frozen_by), models, flattered=[]))
+            found.append(figure(self.weights(frozen_by), flattered=[]))
         return min(found, key=lambda each: each.high - each.low)
 
     def _frozen_by(self, model: AnyArray) -> int:
@@ -144,36 +168,6 @@ class Estimator:
         """Every total cost is a multiple of this."""
         return 1.0 if self.costs.plain else float(Copies(self.costs).unit)
 
-    def _mean_cost(self, weights: Weights, models: Any, flattered: list[int]) -> Estimate:
-        cost = self._total(
-            weights, partial(cost_of, self.costs), models, flattered, self._cost_step
-        )
-        return self._estimate(np.divide(cost[:3], len(self.table)), self.costs.largest, cost)
-
-    def _label_metric(
-        self, metric: str, label: int, weights: Weights, models: Any, flattered: list[int]
-    ) -> Estimate:
-        """Precision, recall or F1, from the hits and the misses. Choice overstates the hits."""
-        n_flags = np.sum(models[0] == label)
-        is_precision = metric == "precision"
-        # A profile likelihood: each end takes the worst split of its budget between the two counts.
-        hits = self._total(
-            weights,
-            partial(_count, label, True),
-            models,
-            [-sign for sign in flattered],
-            part=1 if is_precision else _SPLITS,
-        )
-        if is_precision:  # the misses play no part
-            return self._estimate(np.divide(hits[:3], n_flags) if n_flags else (nan, 0, 1), 1, hits)
-        misses = self._total(
-            weights, partial(_count, label, False), models, flattered, part=1 - _SPLITS
-        )
-        ratio = partial(_ratio, metric == "f1", n_flags)
-        low = np.nan_to_num(ratio(hits.low, misses.high), nan=0).min()
-        high = np.nan_to_num(ratio(hits.high, misses.low), nan=1).max()
-        return self._estimate((ratio(hits.value, misses.value), low, high), 1, hits, misses)
-
     @cached_property
     def _reference(self) -> AnyArray | None:
         """The guide's cheapest prediction for each row."""
@@ -193,7 +187,7 @@ class Estimator:
 
         Each end spends that `part` of its budget. An array of parts gives an array of ends.
         """
-        margin_for = partial(margins_of, self.table, weights, quantity)
+        margin_for = partial(margins_of, weights, quantity)
         margin = margin_for(models)
         budget = part * likelihood_budget(self.confidence)
         margins = {sign: margin(sign, budget) for sign in (-1, 1)}
@@ -208,7 +202,7 @@ class Estimator:
                 apart = margin_for([*models, self._reference])(sign, union_budget)
                 wider = np.clip(shared + apart, margins[sign], wider)
             margins[sign] = wider
-        return Sum(self.table, weights, quantity(*models)).total(margins, step)
+        return Sum(weights, quantity(*models)).total(margins, step)
 
     def _estimate(self, figure: Any, scale: float, *totals: Total) -> Estimate:
         """A value and its ends, which were made of those totals and have a range of `scale`."""

@@ -11,7 +11,6 @@ from hypothesis_classes._support import AnyArray, FloatArray
 from ..._bounds.quantities import Quantity
 from ..._bounds.totals import Evidence
 from ..._support.seeds import spread_positions
-from ..table import PoolTable
 from .weights import Weights
 
 _MOST_UNASKED = 2**12  # rows, which stand for all the others in a margin
@@ -49,10 +48,8 @@ class Sum:
         By the sign of an end, −1 or 1, the extreme of each value, given the labels.
     """
 
-    def __init__(
-        self, table: PoolTable, weights: Weights, quantity: Quantity, rows: Any = slice(None)
-    ) -> None:
-        self._choices = table.choices[rows]
+    def __init__(self, weights: Weights, quantity: Quantity, rows: Any = slice(None)) -> None:
+        self._choices = weights.choices[rows]
         self._ledger = weights.ledger
         self._squares = weights.squares[:, rows]
         self._shares = weights.total[rows]
@@ -123,7 +120,6 @@ class Sum:
 
 
 def margins_of(
-    table: PoolTable,
     weights: Weights,
     quantity: Callable[..., Quantity],
     models: Sequence[AnyArray],
@@ -137,7 +133,7 @@ def margins_of(
     in_doubt = np.flatnonzero((highs > lows) & ledger.unasked)
     rows = np.append(ledger.rows, in_doubt[spread_positions(len(in_doubt), _MOST_UNASKED)])
     stands_for = np.where(ledger.unasked[rows], max(len(in_doubt) / _MOST_UNASKED, 1), 1)
-    found = Sum(table, weights, quantity(*(model[rows] for model in models)), rows)
+    found = Sum(weights, quantity(*(model[rows] for model in models)), rows)
     # The entries whose draws count, each one's round, and how many of them that round has.
     entries = np.flatnonzero(weights.own[:, ledger.rows].any(axis=0))
     rounds = np.searchsorted(ledger.starts, entries, "right")

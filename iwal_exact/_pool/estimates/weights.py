@@ -14,7 +14,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from hypothesis_classes._support import BoolArray
+from hypothesis_classes._support import BoolArray, Codes
 
 from ..ledger import HELD, PENDING, Ledger
 from ..quantize import LEVELS, unpacked_probabilities
@@ -37,7 +37,7 @@ class Weights:
     """Sums over the draws, for each row, with shares that are not yet divided by `total`.
 
     Draws that were made before the aim numbered `first_aim` count as held labels.
-    `width` is the number of the table's choices: the labels that a row may have.
+    `choices` are the table's: the labels that each row may have.
 
     Attributes
     ----------
@@ -54,11 +54,12 @@ class Weights:
         The mean of ``own²``, over the ways in which the draws could have gone.
     """
 
-    def __init__(self, ledger: Ledger, width: int, first_aim: int = HELD) -> None:
+    def __init__(self, ledger: Ledger, choices: Codes, first_aim: int = HELD) -> None:
         self.ledger = ledger
+        self.choices = choices
         self._first_aim = first_aim
         self._n_rounds = 0
-        n_rows = len(ledger.entry_of)
+        n_rows, width = choices.shape
         self.labels = np.full(n_rows, PENDING)
         self.total = np.full(n_rows, 1e-100)  # a row out of reach has the ratios 0, and not NaN
         self.forecast, self.own, self.squares = np.zeros((3, width + 1, n_rows))
@@ -71,15 +72,16 @@ class Weights:
         for round, span in list(ledger.spans())[self._n_rounds : n_rounds]:
             labels = self.labels[ledger.rows[span]] = ledger.labels[span]
             if ledger.chances[span].any() and span.start <= last and round.aim >= self._first_aim:
-                self._add(span.start, _counted(labels >= 0, last < span.stop, ledger.n_labels))
+                self._add(
+                    round, span.start, _counted(labels >= 0, last < span.stop, ledger.n_labels)
+                )
             self._n_rounds += 1
         return self
 
-    def _add(self, start: int, count: int) -> None:
+    def _add(self, round: Any, start: int, count: int) -> None:
         """Take in the next round's first `count` draws, which begin at the entry `start`."""
         ledger = self.ledger
-        round: Any = ledger.rounds[self._n_rounds]  # it was drawn, so it has scores
-        reached = round.scores > 0
+        reached = round.scores > 0  # it was drawn, so it has scores
         counted = slice(start, start + count)
         earlier = ledger.rows[:start]
         drawn = ledger.rows[counted]

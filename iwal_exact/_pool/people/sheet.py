@@ -332,9 +332,9 @@ class Sheet(Checker):
                 "part; if the cell was edited on purpose, drop that column",
             )
         self.take_lines(self._rows)
-        for line in filled.difference(self._lost):
-            if not self._may_take(self._rows[line]):
-                strangers.add(line)
+        strangers |= {
+            line for line in filled.difference(self._lost) if not self._may_take(self._rows[line])
+        }
         if self._text and len(strangers) >= max(_FEWEST_STRANGERS, len(filled) // 2 + 1):
             head = (
                 f"it seems to be another job's sheet, so no label was taken: {len(strangers):,} of "

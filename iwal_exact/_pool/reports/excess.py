@@ -31,8 +31,8 @@ def _rivals(job: Job) -> Iterator[tuple[float, AnyArray]]:
     fit = job.fit
     table = job.table
     if isinstance(first := job.aim_at(0), CompareMembers):
-        gaps, errors = first.standings.gaps
-        for leads in errors * _noise(job, len(gaps)) - gaps:
+        standings = first.standings
+        for leads in standings.errors * _noise(job, len(table.members)) - standings.gaps:
             yield leads.max(), table.predictions(table.members[leads.argmax()])
         return
     rows, group = table.distinct

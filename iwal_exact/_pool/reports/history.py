@@ -27,7 +27,7 @@ def _moments(job: Job) -> Iterator[tuple[Milestone, Aim, Estimator]]:
 
     The weights grow in place, so each estimator must be used before the next is asked for.
     """
-    growing = cache(partial(Weights, job.ledger, job.table.choices.shape[1]))
+    growing = cache(partial(Weights, job.ledger, job.table.choices))
     now = job.fit.estimator()
     packed: Any = None
 

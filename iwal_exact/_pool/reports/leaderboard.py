@@ -5,26 +5,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from hypothesis_classes._support import FloatArray
-
 from ..._guides.tally import row_weight
 from ..aims.listed.aim import CompareMembers
 from ..job import Job
 
 if TYPE_CHECKING:
     import pandas as pd
-
-
-def _forecast_costs(job: Job) -> FloatArray:
-    """Each member's total cost, less a constant, by the estimate that picks the leader."""
-    if isinstance(first := job.aim_at(0), CompareMembers):
-        return first.standings.gaps.values
-    votes = job.table.votes
-    distinct_row = job.table.distinct[1]
-    gains = job.fit.gains() / np.bincount(distinct_row)[:, None]
-    totals = votes.totals(gains[distinct_row[votes.row_of], votes.answers])
-    # A gain is a cost with its sign turned, in the tally's integer units.
-    return totals * -job.costs.largest / row_weight(job.costs)
 
 
 def leaderboard(job: Job) -> "pd.DataFrame":
@@ -42,7 +28,15 @@ def leaderboard(job: Job) -> "pd.DataFrame":
     leader = max(alike.tolist(), key=lambda at: members[at] == judge.hypothesis)
     is_rival = np.arange(len(members)) != leader
 
-    costs = _forecast_costs(job)
+    # Each member's total cost, less a constant, by the estimate that picks the leader.
+    if isinstance(first := job.aim_at(0), CompareMembers):
+        costs = first.standings.gaps
+    else:
+        distinct_row = table.distinct.group
+        gains = job.fit.gains() / np.bincount(distinct_row)[:, None]
+        totals = votes.totals(gains[distinct_row[votes.row_of], votes.answers])
+        # A gain is a cost with its sign turned, in the tally's integer units.
+        costs = totals * -job.costs.largest / row_weight(job.costs)
     gaps = (costs - costs[leader]) / len(table)
     interval = job.fit.estimator().gaps(judge.predictions)
     # A proof stops drawing rows for the members that it has beaten, but bounds their leads itself.

@@ -2,7 +2,7 @@
 
 from collections import namedtuple
 from operator import itemgetter
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
@@ -97,18 +97,6 @@ def _refuse_other_rows(old: TableRecord, table: PoolTable, ledger: Ledger, same_
             raise ChangedTableError(why, f"{_UPDATE}, and same_ids=True takes it as edited")
 
 
-def _guide(saved: str | None, given: Any, verify: bool) -> Any:
-    guide = saved if given is None else given
-    if isinstance(guide, str) and guide != "auto":
-        raise CheckpointError(
-            f"the checkpoint's guide, {guide}, is your own, which a checkpoint does not store: "
-            "pass it again, as load(path, X, guide=...)"
-        )
-    if verify and guide_form(guide) != saved:
-        raise CheckpointError(f"guide is not the checkpoint's, {saved}")
-    return guide
-
-
 def load_job(
     where: FilePath,
     X: Any,
@@ -151,7 +139,18 @@ def load_job(
         ledger.apply(Change(restart=True))
         ledger.revised = len(ledger.rounds)
 
-    guide = "auto" if table.is_list else _guide(saved.guide, guide, verify)  # a list uses none
+    if table.is_list:  # which uses no guide
+        guide = saved.guide = "auto"
+    elif guide is None:
+        guide = saved.guide
+    if isinstance(guide, str) and guide != "auto":
+        raise CheckpointError(
+            f"the checkpoint's guide, {guide}, is your own, which a checkpoint does not store: "
+            "pass it again, as load(path, X, guide=...)"
+        )
+    if verify and guide_form(guide) != saved.guide:
+        raise CheckpointError(f"guide is not the checkpoint's, {saved.guide}")
+
     hints = checked_hints(table, hints)
     digest = hints_digest(hints)
     # A job that had no hints may gain some, since no proof or interval rests on them.
@@ -204,7 +203,7 @@ def unpickled_job(state: Fields) -> Job:
     """The job in a learner's pickle."""
     H, X, ids = itemgetter("H", "X", "ids")(state["arguments"])
     if fields := state.get("fields"):  # the rows were named tuples, whose type may be local
-        X = list(map(cast(Any, namedtuple)("Row", fields)._make, X))
+        X = list(map(namedtuple("Row", fields)._make, X))  # type: ignore[attr-defined]
     table = PoolTable(H, X, None)
     table.ids.values = ids
     table.ids.column = state.get("id_column")

@@ -138,7 +138,8 @@ class Move:
         if aim.model is None:
             return aim
         is_unknown = np.zeros(self._old.rows, bool)
-        is_unknown[[] if aim.unknown is None else aim.unknown] = True
+        if aim.n_unknown:
+            is_unknown[aim.unknown] = True
         unknown = np.flatnonzero(self._moved(is_unknown, True))
         return replace(aim, model=self._predictions(aim.model), unknown=unknown)
 

@@ -28,7 +28,10 @@ def test_estimates_are_unbiased_under_scores_that_chase_the_labels_and_working_w
             ledger.apply(Change(answers=Answers(ledger.rows, labels[ledger.rows])))
             scores = np.ones(40)
             scores[ledger.rows[ledger.labels == 1]] = 9  # as a boundary moves to a surprise
-        weights = Weights(ledger, 2).through().of_rows()[ledger.rows], ledger.known().weights
+        weights = (
+            Weights(ledger, np.tile([0, 1], (40, 1))).through().of_rows()[ledger.rows],
+            ledger.known().weights,
+        )
         totals.append(np.array(weights) @ ledger.labels)
     z = (np.mean(totals, axis=0) - labels.sum()) / np.std(totals, axis=0) * np.sqrt(1000)
     assert abs(z[0]) < 3

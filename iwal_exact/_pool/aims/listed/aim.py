@@ -44,7 +44,7 @@ class CompareMembers(Aim):
         return self._plan
 
     @property
-    def labels_needed(self) -> int | None:
+    def labels_needed(self) -> int | None:  # type: ignore[override]
         if self.certified:
             return 0
         can_say = self.tolerance is not None and self.ledger.n_labels
@@ -55,7 +55,7 @@ class CompareMembers(Aim):
         return self.table.members[self.standings.leader]
 
     @cached_property
-    def certified(self) -> bool:
+    def certified(self) -> bool:  # type: ignore[override]
         is_proving = self.tolerance is not None and self.fit.labels_are_answers
         return is_proving and bool(self.beaten().all())
 

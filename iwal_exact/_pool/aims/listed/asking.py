@@ -20,8 +20,8 @@ _SHARE_OF_KELLY = 0.75  # since the forecast flatters the leader that it chose
 
 def _threats(standings: Standings) -> FloatArray:
     """For each rival, about twice the chance that it is ahead of the leader, by a normal tail."""
-    gaps, errors = standings.gaps
-    z = (gaps / errors.clip(min=1e-150)).clip(0, 30)
+    errors = standings.errors
+    z = (standings.gaps / errors.clip(min=1e-150)).clip(0, 30)
     return np.where(errors > 0, np.exp(-(z**2) / 2) / (1 + z), 0)
 
 
@@ -47,26 +47,18 @@ def _worth_for_proving(standings: Standings) -> FloatArray:
     """
     votes = standings.votes
     certificate = standings.certificate
-    room = certificate.least_above(certificate.allowance) + standings.gaps.values.clip(min=0)
+    room = certificate.least_above(certificate.allowance) + standings.gaps.clip(min=0)
     ratio = np.divide(standings.noise, room**2, np.full(len(room), 1e6), where=room > 0)
     effort = np.log1p(6 * ratio) * ~certificate.beaten
     return np.sqrt(votes.by_row(votes.support(effort**2).clip(min=0) * standings.squares))
 
 
-def _is_stalled(standings: Standings) -> bool:
-    """Whether every row that the proof still needs is pending or discarded."""
-    votes = standings.votes
-    ledger = standings.fit.ledger
-    if ledger.n_labels == len(ledger.rows):
-        return False
-    n_left = votes.totals(standings.apart & ledger.unasked[votes.row_of])
-    return not n_left[~standings.certificate.beaten].any()
-
-
 def scores(standings: Standings) -> FloatArray | None:
     """How much each row's label is worth; 0 where all members agree. None if none can help."""
-    disputed = standings.votes.counts > 1
-    wanted = disputed & standings.fit.ledger.unasked
+    votes = standings.votes
+    ledger = standings.fit.ledger
+    disputed = votes.counts > 1
+    wanted = disputed & ledger.unasked
 
     def to_mean_1(worth: FloatArray) -> FloatArray:
         return worth * wanted.sum() / (worth[wanted].sum() or inf)  # type: ignore[no-any-return]
@@ -77,8 +69,11 @@ def scores(standings: Standings) -> FloatArray | None:
         threats = _threats(standings)
         share = 0.03 + 0.8 / (1 + 10 * threats.sum())
         worth = share * worth + (1 - share) * to_mean_1(_worth_for_choosing(standings, threats))
-    elif not worth[wanted].any() and _is_stalled(standings):
-        return None
+    elif not worth[wanted].any() and ledger.n_labels < len(ledger.rows):
+        # The proof has stalled if every row that it still needs is pending or discarded.
+        n_left = votes.totals(standings.apart & ledger.unasked[votes.row_of])
+        if not n_left[~standings.certificate.beaten].any():
+            return None
     return disputed * (wanted * worth + _FLOOR)
 
 
@@ -104,7 +99,7 @@ def bets(standings: Standings, scores: FloatArray) -> tuple[Fields, float]:
 
     # X, the leader's cost above each rival's on the live rows: as forecast, and as it would be if
     # the rival were ahead by more than the allowance.
-    expected = -(standings.gaps.values + votes.totals(mean_x * ~live))[rivals]
+    expected = -(standings.gaps + votes.totals(mean_x * ~live))[rivals]
     discarded = (standings.labels == ABANDONED)[votes.row_of]
     so_far = votes.totals(np.where(discarded, worst_x, mean_x) * ~live)[rivals]
     claimed = certificate.least_above(certificate.allowance) - certificate.charge - so_far

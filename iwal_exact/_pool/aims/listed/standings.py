@@ -1,7 +1,6 @@
 """Which of the listed members leads, and by how much."""
 
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
@@ -17,13 +16,6 @@ _SWITCHING_MARGIN = 0.6
 _PRIOR_LABELS = 3
 
 
-class Gaps(NamedTuple):
-    """For each member, a forecast of its total cost above the leader's, and its standard error."""
-
-    values: FloatArray
-    errors: FloatArray
-
-
 class Standings:
     """Each member's cost on the labelled rows, plus its forecast cost on the others.
 
@@ -35,6 +27,8 @@ class Standings:
         For each group: whether its row lacks a label, what it may cost, and its known or mean cost.
     leader, certificate
         The learner's rule, and what is proven of it.
+    gaps : ndarray
+        For each member, a forecast of its total cost above the leader's.
     beside, apart : ndarray
         For each group: the leader's on the same row, and whether that is another.
     """
@@ -51,6 +45,7 @@ class Standings:
         self.expected, self._totals = self._forecast(aim.fit.vote_chances)
         self.certificate = self._choose(aim)
         self.leader = self.certificate.member
+        self.gaps: FloatArray = self._totals - self._totals[self.leader]
         self.beside = votes.beside(self.leader)
         self.apart: BoolArray = self.beside != np.arange(len(self.beside))
 
@@ -113,9 +108,8 @@ class Standings:
         return self.votes.totals(self.squares * self.untold)
 
     @cached_property
-    def gaps(self) -> Gaps:
-        """The standard error allows for each row's noise, and for a bias common to the rows."""
+    def errors(self) -> FloatArray:
+        """The standard errors of `gaps`: from each row's noise, and a bias common to the rows."""
         seen = self.votes.totals(self.apart & ~self.untold)
         unseen = self.votes.totals(self.apart & self.untold)
-        errors = np.sqrt(self.noise * (1 + unseen / (seen + _PRIOR_LABELS)))
-        return Gaps(self._totals - self._totals[self.leader], errors)
+        return np.sqrt(self.noise * (1 + unseen / (seen + _PRIOR_LABELS)))

@@ -5,6 +5,7 @@ from contextlib import suppress
 from fractions import Fraction
 from functools import cached_property
 from math import floor, inf
+from typing import Any
 
 import numpy as np
 
@@ -51,6 +52,14 @@ class Prove(Aim):
 
     kind = "prove"
 
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self._backings = self._runs("settled")
+        self._challenges = self._runs("rival")
+        self._allowance = self.allowance_in(self.costs.exact_largest)
+        # How far a bound may be off because the table has changed since a bet or the model.
+        self._slack = self.ledger.charge + self.record.n_unknown
+
     # The bets so far
 
     def _runs(self, note: str) -> list[Backed]:
@@ -64,14 +73,6 @@ class Prove(Aim):
                 runs[-1].rounds.append(number)
         return runs
 
-    @cached_property
-    def _backings(self) -> list[Backed]:
-        return self._runs("settled")
-
-    @cached_property
-    def _challenges(self) -> list[Backed]:
-        return self._runs("rival")
-
     def check(self) -> None:
         if self.tolerance is None or (self.model is None and self._challenges):
             raise ValueError("a proof lacks its tolerance or its model")
@@ -82,15 +83,6 @@ class Prove(Aim):
                     _check_notes(self.ledger.rounds[number], leads)
 
     # What they prove
-
-    @cached_property
-    def _allowance(self) -> float:
-        return self.allowance_in(self.costs.exact_largest)
-
-    @property
-    def _slack(self) -> float:
-        """How far a bound may be off because the table has changed since a bet or the model."""
-        return self.ledger.charge + self.record.n_unknown
 
     def _upper(self, rule: AnyArray) -> UpperBound:
         # The fit keeps the bounds. If they kept it too, its arrays would outlive it until Python
@@ -151,12 +143,12 @@ class Prove(Aim):
         return self._regret(self._judged) if exact is None else float(exact)
 
     @cached_property
-    def certified(self) -> bool:
+    def certified(self) -> bool:  # type: ignore[override]
         is_within = self.proven_tolerance <= self.epsilon
         return is_within and self.fit.labels_are_answers and not self.refuted
 
     @cached_property
-    def refuted(self) -> bool:
+    def refuted(self) -> bool:  # type: ignore[override]
         if self._exact_regret is not None:
             return self._exact_regret > Fraction(repr(self.tolerance))
         if self.model is None:
@@ -283,7 +275,7 @@ class Prove(Aim):
         return planning.uniform(Leads(self.fit, self._judged))
 
     @property
-    def labels_needed(self) -> int | None:
+    def labels_needed(self) -> int | None:  # type: ignore[override]
         if self.done:
             return 0
         then = self.milestone

@@ -41,7 +41,7 @@ def keeps_rule(held: UpperBound, new: UpperBound, lead: float) -> bool:
     return pricing.is_worth_keeping(needed, forfeited, lead, allowance)
 
 
-class _Forecast:
+class _Forecast(Outlook):
     """What is known or expected of some leads, of which only those on `live` rows are bet on.
 
     Attributes
@@ -55,19 +55,19 @@ class _Forecast:
     def __init__(self, fit: Fit, leads: Leads, live: AnyArray) -> None:
         self.leads = leads
         self.is_open = fit.ledger.unasked & live
-        self.outlook = Outlook(leads.lows, leads.highs, *leads.moments())
+        super().__init__(leads.lows, leads.highs, *leads.moments())
         is_final = fit.ledger.by_row() != PENDING
-        self.expected = np.where(is_final[:, None], leads.worst, self.outlook.means)
+        self.expected = np.where(is_final[:, None], leads.worst, self.means)
 
-    def bounds(self, prices: AnyArray | float) -> FloatArray:
+    def bounds_at(self, prices: AnyArray | float) -> FloatArray:
         """What each lead should add to a bound, at the scores for those prices."""
-        scores = self.outlook.scores(prices)[:, None].clip(min=1e-9)
-        return np.where(self.is_open[:, None], self.outlook.bounds(scores), self.expected)
+        scores = self.scores(prices)[:, None].clip(min=1e-9)
+        return np.where(self.is_open[:, None], self.bounds(scores), self.expected)
 
     def plan(self, scores: FloatArray, stake: float, **row_notes: AnyArray) -> Plan:
         """The round with those scores, where the rest of the proof should take that Σλ."""
         levels = to_level(scores)
-        row_notes["baselines"] = self.leads.codes(self.outlook.baselines(LEVELS[levels][:, None]))
+        row_notes["baselines"] = self.leads.codes(self.baselines(LEVELS[levels][:, None]))
         # By then a row with the score ρ has been drawn with the chance 1 − exp(−ρ·Σλ).
         labels = ceil(-np.expm1(-stake * scores[self.is_open]).sum())
         return Plan(levels, _EFFICIENCY, row_notes=row_notes, labels_needed=max(labels, 1))
@@ -81,10 +81,10 @@ def _is_blocked(fit: Fit, upper: UpperBound, forecast: _Forecast) -> bool:
     expected = forecast.expected
     rival = upper.bets.maximum(expected, upper.penalty).columns
     lead = sum_at(expected, rival)
-    conceded = sum_at((expected - forecast.outlook.means)[discarded], rival[discarded])
+    conceded = sum_at((expected - forecast.means)[discarded], rival[discarded])
     # Clearly: by twice the noise of the open rows, and an error of the guide's that falls as 1/√n.
     cells = forecast.is_open, rival[forecast.is_open]
-    noise = np.linalg.norm(forecast.outlook.deviations[cells])
+    noise = np.linalg.norm(forecast.deviations[cells])
     bias = abs(expected[cells]).sum() / sqrt(fit.ledger.n_labels + 1)
     return bool(lead - conceded <= upper.allowance < lead - 2 * noise - bias)
 
@@ -117,13 +117,15 @@ def backing(fit: Fit, upper: UpperBound, favourite: AnyArray) -> Plan | None:
     total = staked + stake
 
     def shortfalls(prices: AnyArray | float) -> pricing.Shortfalls:
-        found = bets.maximum((bets.values + stake * forecast.bounds(prices)) / total, upper.penalty)
+        found = bets.maximum(
+            (bets.values + stake * forecast.bounds_at(prices)) / total, upper.penalty
+        )
         most = (found.bound - allowance) * total + upper.debt
         return pricing.Shortfalls(table.H, table.distinct, found, fit.known.rows, most, total)
 
     is_late = staked * allowance >= bets.debt / 2
     prices = pricing.Ladder(shortfalls, table.distinct, upper.leads.rule, is_late).prices
-    return forecast.plan(forecast.outlook.scores(prices) * live, stake, settled=bets.settled)
+    return forecast.plan(forecast.scores(prices) * live, stake, settled=bets.settled)
 
 
 def refuting(fit: Fit, lower: LowerBound, allowance: float) -> Plan | None:
@@ -135,11 +137,11 @@ def refuting(fit: Fit, lower: LowerBound, allowance: float) -> Plan | None:
     lead = -forecast.expected.sum()
 
     def at_price(price: float) -> tuple[float, float]:
-        labels = forecast.outlook.scores(price)[forecast.is_open].sum()
-        return forecast.bounds(price).sum() + lead, labels
+        labels = forecast.scores(price)[forecast.is_open].sum()
+        return forecast.bounds_at(price).sum() + lead, labels
 
     lacking = lower.debt + lower.staked * allowance
     price, stake = pricing.challenge_price(at_price, lead, max(allowance, 0.5), lacking)
-    scores = forecast.outlook.scores(price) * live
+    scores = forecast.scores(price) * live
     scores += 0.1 * scores.mean()  # so that a few draws go on teaching the guide
     return forecast.plan(scores, stake, rival=lower.leads.rule)
