@@ -65,16 +65,13 @@ class Subclass:
             if len(highs := high[own & ~single]):
                 columns.append(OrderedColumn(highs))
                 self._codes.append((index, highs.searchsorted(codes)))
-        arguments = whole._arguments()
-        arguments["grid"] = Grid._from_columns(columns, None)
-        self.H: HypothesisClass = type(whole)(**arguments)
+        arguments = whole._arguments() | {"grid": Grid._from_columns(columns, None)}
+        self.H: HypothesisClass = type(whole)(**arguments)  # type: ignore[arg-type]
 
     def encode(self, rows: Codes) -> Codes:
         """Rows that the whole class has encoded, as `H` takes them."""
-        encoded = np.empty((len(rows), len(self._codes)), np.int32)
-        for target, (source, places) in zip(encoded.T, self._codes, strict=True):
-            target[:] = places[rows[:, source]]
-        return encoded
+        columns = [places[rows[:, source]] for source, places in self._codes]
+        return np.stack(columns, axis=1, dtype=np.int32)
 
 
 class KnownRivals:
@@ -120,7 +117,7 @@ def _worth(grid: Grid, rows: Codes, around: Sequence[int]) -> FloatArray:
             places = passing.searchsorted(np.arange(1, 2**halving, 2) / 2**halving)
             places = places.clip(max=max(int(passing.searchsorted(1)) - 1, 0))
             own[places] = np.minimum(2.0**-halving, rarer[places])
-        for test in (test - part.start for test in around if part.start <= test < part.stop):
+        for test in (within for at, within in map(grid._place, around) if at == index):
             for share, value in _NEIGHBOURS.items():
                 below = passing.searchsorted(passing[test] - share, "right") - 1
                 places = np.clip(

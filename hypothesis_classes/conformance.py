@@ -23,7 +23,7 @@ from ._core.base import HypothesisClass
 from ._core.hypothesis import Hypothesis
 from ._core.oracle import NO_CHALLENGER, Oracle
 from ._data.rows import Rows
-from ._support.checks import ClassTooLargeError, whole_number
+from ._support.checks import ClassTooLargeError, one_of, whole_number
 from ._support.types import AnyArray, IntArray
 
 __all__ = ["CHECKS", "ConformanceError", "check_class"]
@@ -123,25 +123,23 @@ class _Trial:
 
     def judge(self, what: str, found: Any, sample: _Sample, avoided: _Avoided = None) -> None:
         """Hold an answer, which is a member and its loss or else None, to the least loss."""
-
-        def expect(holds: object, fault: str) -> None:
-            if not holds:
-                raise ConformanceError(
-                    f"{what} {fault}\n  on (row, label index, weight) {sample.tolist()}"
-                    f"\n  avoiding (row, label index) {avoided}"
-                )
-
+        problem = (
+            f"\n  on (row, label index, weight) {sample.tolist()}"
+            f"\n  avoiding (row, label index) {avoided}"
+        )
         least = self.least(sample, avoided)
         if found is None:
-            return expect(least is None, "gave None, but a member meets the constraint")
+            _expect(least is None, f"{what} gave None, but a member meets the constraint{problem}")
+            return
         h, claimed = found
         predictions = h.predict_encoded(self.encoded)
         loss = _loss(predictions, sample)
-        expect((self.table == predictions).all(axis=1).any(), f"gave a non-member: {h}")
+        is_member = (self.table == predictions).all(axis=1).any()
+        _expect(is_member, f"{what} gave a non-member: {h}{problem}")
         broken = avoided and predictions[avoided[0]] == avoided[1]
-        expect(not broken, f"gave {h}, which predicts the avoided label")
-        expect(loss == least, f"gave {h}, with loss {loss}; the least is {least}")
-        expect(claimed == least, f"reports the loss {claimed}, but it is {loss}")
+        _expect(not broken, f"{what} gave {h}, which predicts the avoided label{problem}")
+        _expect(loss == least, f"{what} gave {h}, with loss {loss}; the least is {least}{problem}")
+        _expect(claimed == least, f"{what} reports the loss {claimed}, but it is {loss}{problem}")
 
 
 def _size(trial: _Trial) -> None:
@@ -274,8 +272,7 @@ def check_class(H: HypothesisClass, X: Any, *, only: str | None = None, seed: in
     """
     if not isinstance(H, HypothesisClass):
         raise TypeError(f"H must be an instance of a hypothesis class, got {H!r}")
-    if only is not None and only not in CHECKS:
-        raise ValueError(f"only must be one of {CHECKS}, got {only!r}")
+    names = CHECKS if only is None else [one_of("only", only, CHECKS)]
     seed = whole_number("seed", seed, 0)
     rows = H._layout.read(X)
     if len(rows) < 2:
@@ -288,7 +285,7 @@ def check_class(H: HypothesisClass, X: Any, *, only: str | None = None, seed: in
             f"{_MOST_PREDICTIONS:,} predictions: use a smaller instance, or fewer rows"
         )
     trial = _Trial(H, rows)
-    for name in CHECKS if only is None else (only,):
+    for name in names:
         trial.rng = np.random.default_rng([seed, CHECKS.index(name)])
         try:
             _CHECKS[name](trial)

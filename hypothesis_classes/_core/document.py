@@ -62,7 +62,7 @@ class Field:
         """The error for a problem with this part."""
         return ValueError(f"not a valid hypothesis: {self.path or 'the document'} {problem}")
 
-    def require(self, holds: bool, wanted: str) -> None:
+    def require(self, holds: object, wanted: str) -> None:
         """Refuse this part unless something holds of it."""
         if not holds:
             raise self.error(f"must be {wanted}, got {reprlib.repr(self.content)}")
@@ -177,7 +177,7 @@ def rule_field(rule: Field, name: str, grid: Grid, labels: Labels) -> Any:
             return field.index(grid)
         case "tests":
             tests = field.each(lambda test: test.index(grid))
-            field.require(bool(tests), "one or more tests")
+            field.require(tests, "one or more tests")
             return tests
         case "wanted":
             return field.each(Field.flag, len(rule["tests"].content))
@@ -196,7 +196,7 @@ def rule_field(rule: Field, name: str, grid: Grid, labels: Labels) -> Any:
             return column
         case "cuts":
             cuts = field.each(lambda cut: cut.index(grid.thresholds[rule["column"].content]))
-            field.require(bool(cuts) and list(cuts) == sorted(set(cuts)), "one or more, rising")
+            field.require(cuts and list(cuts) == sorted(set(cuts)), "one or more, rising")
             return cuts
         case "first_code":
             return field.whole(0, grid._columns[rule["column"].content].n_codes)

@@ -12,6 +12,7 @@ import re
 import sys
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
 from datetime import date, time, timedelta
 from decimal import Decimal
 from fractions import Fraction
@@ -364,12 +365,12 @@ def _duration(text: str, microseconds: int) -> tuple[str, str]:
     )
 
 
+@dataclass
 class SqlTable:
-    """The cells that one expression reads. `cell_at` makes the one at a position."""
+    """The cells that one expression reads. `_cell_at` makes the one at a position."""
 
-    def __init__(self, cell_at: Callable[[int], Cell]) -> None:
-        self._cell_at = cell_at
-        self._cells: dict[int, Cell] = {}
+    _cell_at: Callable[[int], Cell]
+    _cells: dict[int, Cell] = field(default_factory=dict)
 
     @classmethod
     def named(cls, layout: Layout, given: ColumnNames) -> "SqlTable":

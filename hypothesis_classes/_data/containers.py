@@ -156,7 +156,7 @@ def common_dtype(frame: Any) -> np.dtype[Any]:
 def frame_values(frame: Any, dtype: np.dtype[Any]) -> AnyArray:
     """The cells of a DataFrame as one 2-D array."""
     if not dtype.hasobject:
-        return np.asarray(frame.to_numpy(dtype))
+        return frame.to_numpy(dtype)  # type: ignore[no-any-return]
     if any(map(_is_nested, frame.dtypes.tolist())):
         return np.stack([column.cells() for column in typed_columns(frame)], axis=1)
     return np.asarray(frame.astype(object))

@@ -35,7 +35,7 @@ def _crowded(counts: IntArray, bins: int) -> IntArray:
     common = counts[order]
     rows_left = counts.sum() - common.cumsum() + common
     fills = common * (bins - np.arange(len(order))) >= rows_left
-    return order[: int(np.logical_and.accumulate(fills).sum())]
+    return order[np.logical_and.accumulate(fills)]
 
 
 def _evenly(totals: Sequence[int], start: int, stop: int, bins: int) -> Iterator[int]:
@@ -95,7 +95,7 @@ def choose_thresholds(values: FloatArray, bins: int | None, binning: str) -> Flo
         if len(ends) == len(present) - 1:  # without ties, binnings agree
             ends = _ranks(len(present), bins) - 1
         else:
-            bounds = np.concatenate(([-1], ends, [len(present) - 1]))
-            ends = ends[BINNINGS[binning](np.diff(bounds), bins)]
+            counts = np.diff(ends, prepend=-1, append=len(present) - 1)
+            ends = ends[BINNINGS[binning](counts, bins)]
     cuts = present[ends]
     return np.append(cuts, inf) if len(present) < len(values) else cuts

@@ -185,8 +185,14 @@ class Matcher:
             if isinstance(cell, str) and cell in exact:
                 return [exact[cell]]
         found = self._by_spelling.get(key, [])
-        texts = [at for at in found if isinstance(self.values[at], str) and isinstance(cell, str)]
-        return [at for at in texts if self.values[at] == cell] or list(found)
+        same_text = [
+            at
+            for at in found
+            if isinstance(cell, str)
+            and isinstance(self.values[at], str)
+            and self.values[at] == cell
+        ]
+        return same_text or list(found)
 
     def _shortened_to(self, cell: Any, key: Hashable) -> list[int]:
         """The values that become the cell when their last digits are cut or rounded."""

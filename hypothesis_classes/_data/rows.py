@@ -192,8 +192,6 @@ class Layout:
         """Read a single row."""
         if type(x) is np.ndarray and x.ndim == 1 and x.dtype.kind not in "Vc":
             return self._in_order(x[None])
-        if type(x) is dict:
-            return self._from_records([x])
         if isinstance(x, list) and len(x) == 1 and isinstance(x[0], (list, Mapping, np.ndarray)):
             return self._from_list(x)
         if isinstance(x, (list, tuple, dict)) or is_pandas(x, "Series"):

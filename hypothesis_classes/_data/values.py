@@ -70,13 +70,11 @@ def _pandas_form(value: Any) -> list[Any] | None:
 def _pandas_value(name: str, *arguments: Any) -> Any:
     import pandas as pd
 
-    kinds: dict[str, Any] = {
-        "Timestamp": pd.Timestamp,
-        "Timedelta": pd.Timedelta,
-        "Period": pd.Period,
-        "Interval": pd.Interval,
-    }
-    return kinds[name](*arguments) if arguments else {"NaT": pd.NaT, "NA": pd.NA}[name]
+    allowed = ("Timestamp", "Timedelta", "Period", "Interval") if arguments else ("NaT", "NA")
+    if name not in allowed:  # a document must not reach the rest of pandas
+        raise KeyError(name)
+    found = getattr(pd, name)
+    return found(*arguments) if arguments else found
 
 
 def _in_zone(moment: datetime, name: str) -> datetime:

@@ -67,7 +67,7 @@ class Engine(Oracle):
         self._avoided = 0
 
     def add(self, row: AnyArray, label: int, weight: int) -> None:
-        self._sample.add(row[None], np.array([label]), np.array([weight]))
+        self.add_many(row[None], np.array([label]), np.array([weight]))
 
     def add_many(self, rows: AnyArray, labels: Codes, weights: IntArray) -> None:
         self._sample.add(rows, labels, weights)
@@ -82,13 +82,13 @@ class Engine(Oracle):
 
     def best_avoiding(self, row: AnyArray, label: int) -> Optimum | None:
         found = self._first(Forbidden(row, label))
-        return None if found is None else Optimum(found.hypothesis, found.loss)
+        return found and Optimum(found.hypothesis, found.loss)
 
     def gap(self, row: AnyArray, low: int = -1, high: int = NO_CHALLENGER) -> int:
         leader = self._any_minimiser()
         forbidden = Forbidden(row, leader.hypothesis.predict_row(row))
         rival = self._least(forbidden, leader.loss + low, min(leader.loss + high, NO_CHALLENGER))
-        if rival is not None:
+        if rival:
             return rival.loss - leader.loss
         return high if self._satisfiable(forbidden) else NO_CHALLENGER
 
@@ -129,17 +129,17 @@ class Engine(Oracle):
 
     def _forced_loss(self, forbidden: Forbidden | None) -> int:
         key = self._key(forbidden)
-        return 0 if key is None else self._sample.weight_of(*key)
+        return self._sample.weight_of(*key) if key else 0
 
     def _lower(self, forbidden: Forbidden | None) -> int:
         own = self._fact(forbidden).lower + self._forced_loss(forbidden)
-        least = 0 if self._leader is None else self._leader.found.loss
+        least = self._leader.found.loss if self._leader else 0
         return max(own, least, self._sample.unavoidable_loss)
 
     def _first(self, forbidden: Forbidden | None) -> Found | None:
         """The first minimiser in the class's order, which no history can change."""
         found = self._unbeaten(self._fact(forbidden).first) or self._least(forbidden, first=True)
-        if found is not None:
+        if found:
             self._note(forbidden, first=Witness(found, self._sample.age))
         return found
 
@@ -157,7 +157,7 @@ class Engine(Oracle):
             return None
         enough = max(enough, lower)
         known = self._witnesses.best(forbidden, enough, below)
-        if known is not None and known.loss <= enough and not first:
+        if known and known.loss <= enough and not first:
             self._avoided += 1
             return known
         return self._solve(Question(forbidden, lower, enough, below, known, first))
@@ -175,19 +175,19 @@ class Engine(Oracle):
         found, lower, failure = solver.solve(question, deadline)
         if obstacle and failure:
             raise too_slow(obstacle)
-        self._avoided += solver.solves == solves and failure is None
+        self._avoided += solver.solves == solves and not failure
         forbidden = question.forbidden
-        if found is not None:
+        if found:
             self._check(found, forbidden)
             self._witnesses.add(found)
         self._note(forbidden, lower=lower - self._forced_loss(forbidden))
-        if found is not None or lower == NO_CHALLENGER:
-            self._note(forbidden, satisfiable=found is not None)
-        if failure is not None:
+        if found or lower == NO_CHALLENGER:
+            self._note(forbidden, satisfiable=bool(found))
+        if failure:
             best = found or self._witnesses.best(forbidden, -1, NO_CHALLENGER)
-            barred = None if forbidden is None else forbidden.label
+            barred = forbidden and forbidden.label
             known = [h for label, h in enumerate(self._constants) if label != barred]
-            known += [] if best is None else [best.hypothesis]
+            known += [best.hypothesis] if best else []
             member = min(known, key=self._sample.loss, default=None)
             loss = None if member is None else self._sample.loss(member)
             raise UnprovenError(failure, member, loss, lower)
@@ -206,9 +206,7 @@ class Engine(Oracle):
 
     def _satisfiable(self, forbidden: Forbidden) -> bool:
         known = bool(self._constants) or self._fact(forbidden).satisfiable
-        if known is None:
-            return self._least(forbidden, enough=NO_CHALLENGER - 1) is not None
-        return known
+        return bool(self._least(forbidden, enough=NO_CHALLENGER - 1)) if known is None else known
 
 
 def _some(found: Found | None) -> Found:

@@ -1,6 +1,6 @@
 """The compiled search and CP-SAT in turn, for classes that the search is slow on."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from .._support.checks import ClassTooLargeError
 from .._support.jit import running_time
@@ -35,7 +35,7 @@ class Portfolio(Solver):
         if self._allowance > 0:
             start = running_time()
             answer = self._search.solve(question, deadline.within(_FIRST_TRY_SECONDS))
-            if answer.failure is None:
+            if not answer.failure:
                 return answer
             turn = deadline.within(min(self._allowance, deadline.remaining / 2))
             try:
@@ -43,7 +43,7 @@ class Portfolio(Solver):
             except ClassTooLargeError:  # the search may still fit
                 self._allowance = 0
             self._allowance -= running_time() - start
-            if answer.failure is None:
+            if not answer.failure:
                 return answer
             question = _narrowed(question, answer)
         return self._search.solve(question, deadline)
@@ -57,4 +57,4 @@ class Portfolio(Solver):
 def _narrowed(question: Question, partial: Answer) -> Question:
     """The same question, given what an unfinished solve found and proved."""
     enough = max(question.enough, partial.lower)
-    return replace(question, lower=partial.lower, enough=enough, known=partial.found)
+    return question._replace(lower=partial.lower, enough=enough, known=partial.found)

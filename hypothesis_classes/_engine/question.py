@@ -1,7 +1,6 @@
 """What the engine asks of a solver, and what it gets back."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
 from math import inf
 from typing import NamedTuple
 
@@ -26,8 +25,7 @@ class Found(NamedTuple):
     values: tuple[int, ...] = ()
 
 
-@dataclass(frozen=True)
-class Question:
+class Question(NamedTuple):
     """Find the best member that respects `forbidden` and has a loss under `below`.
 
     No member's loss is under `lower`, and one with a loss of at most `enough` ends the solve.

@@ -55,19 +55,19 @@ class MergedSample:
         """Add labelled rows."""
         known = self._positions
         n_known = len(known)
+        new_age = self.age + len(rows)
         try:
             positions = [known.setdefault(row.tobytes(), len(known)) for row in rows]
             if len(rows) > 1:  # adding one row never fails
-                n_added = self.age + len(rows)
-                require_sample_room(len(known), n_added, rows.shape[1], len(self.label_totals))
+                require_sample_room(len(known), new_age, rows.shape[1], len(self.label_totals))
         except BaseException:
             while len(known) > n_known:
                 known.popitem()
             raise
         self._rows = with_room(self._rows, len(known))
         self._weights = with_room(self._weights, len(known))
-        self._log = with_room(self._log, self.age + len(rows))
-        added = self._log[self.age : self.age + len(rows)].T
+        self._log = with_room(self._log, new_age)
+        added = self._log[self.age : new_age].T
         added[:] = positions, labels, weights
         self._rows[added[0]] = rows
         touched = list(set(positions))
@@ -75,7 +75,7 @@ class MergedSample:
         np.add.at(self._weights, (added[0], added[1]), added[2])
         gained = int(self._weights[touched].max(axis=1).sum()) - attainable
         np.add.at(self.label_totals, added[1], added[2])
-        self.age += len(rows)
+        self.age = new_age
         weight = int(weights.sum())
         self.total += weight
         self.unavoidable_loss += weight - gained

@@ -1,5 +1,7 @@
 """Every member near the optimum, listed by one run of a solver that then serves many rows."""
 
+from operator import attrgetter
+
 from .._core.oracle import NO_CHALLENGER
 from .question import Answer, Found, Question
 from .sample import MergedSample
@@ -31,7 +33,7 @@ class SolutionPool:
             return None
         enough = -1 if question.first else question.enough
         found = self._members.best(question.forbidden, enough, min(question.below, self._floor))
-        if found is not None:
+        if found:
             return Answer(found, question.lower if found.loss <= enough else found.loss)
         return Answer(None, question.below) if question.below <= self._floor else None
 
@@ -64,7 +66,7 @@ class SolutionPool:
             return
         listed = Witnesses(self._sample, MOST_MEMBERS)
         # Of two descriptions of one hypothesis, the one with the least values must stay.
-        for found in sorted(members, key=lambda each: each.values, reverse=True):
+        for found in sorted(members, key=attrgetter("values"), reverse=True):
             listed.add(found)
         self._members = listed
         self._floor = floor

@@ -1,5 +1,7 @@
 """Known members, whose losses catch up with the sample only when they might matter."""
 
+from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import NamedTuple
 
 from .._core.hypothesis import Hypothesis
@@ -16,8 +18,6 @@ class Witness(NamedTuple):
     def caught_up(self, sample: Sample) -> Found:
         """The member with its present loss."""
         found, age = self
-        if age == sample.age:
-            return found
         return found._replace(loss=sample.loss(found.hypothesis, found.loss, age))
 
 
@@ -26,13 +26,14 @@ def allowed(found: Found, forbidden: Forbidden | None) -> bool:
     return forbidden is None or found.hypothesis.predict_row(forbidden.row) != forbidden.label
 
 
+@dataclass
 class Witnesses:
     """At most `capacity` members; the one that has been of no use for longest leaves first."""
 
-    def __init__(self, sample: Sample, capacity: int) -> None:
-        self._sample = sample
-        self._capacity = capacity
-        self._members: dict[Hypothesis, Witness] = {}  # an OrderedDict would hash each to list them
+    _sample: Sample
+    _capacity: int
+    # An OrderedDict would hash each member to list them.
+    _members: dict[Hypothesis, Witness] = field(default_factory=dict)
 
     def add(self, found: Found) -> None:
         """Keep a member whose loss is up to date."""
@@ -54,8 +55,8 @@ class Witnesses:
         """
         best = None
         hopeful = [each for each in self._members.values() if each.found.loss < below]
-        for witness in sorted(hopeful, key=lambda each: each.found.loss):  # an old loss is a bound
-            if best is not None and (best.loss <= enough or witness.found.loss > best.loss):
+        for witness in sorted(hopeful, key=attrgetter("found.loss")):  # an old loss is a bound
+            if best and (best.loss <= enough or witness.found.loss > best.loss):
                 break
             if not allowed(witness.found, forbidden):
                 continue
@@ -64,6 +65,6 @@ class Witnesses:
                 self.add(found)
             if found.loss < below and (best is None or found[1:] < best[1:]):
                 best = found
-        if best is not None:
+        if best:
             self._members[best.hypothesis] = self._members.pop(best.hypothesis)  # now the newest
         return best

@@ -21,7 +21,7 @@ class InseparableError(Exception):
 def products(points: AnyArray, weights: Sequence[int]) -> AnyArray:
     """Each point's weighted sum of levels, in 64 bits only if that is sure to fit."""
     fits = sum(map(abs, weights)) * MOST_LEVELS < 2**63
-    return np.asarray(points @ np.array(weights, np.int64 if fits else object))
+    return points @ np.array(weights, np.int64 if fits else object)  # type: ignore[no-any-return]
 
 
 class _Face:

@@ -4,6 +4,7 @@ Losses only grow, so every bound that a sweep leaves stays true, and a stream re
 """
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cached_property
 from heapq import heappop, heappush
 from itertools import combinations
@@ -72,20 +73,22 @@ def most_points(rows: Codes, most: int) -> int:
     return len(np.unique(rows[:, finest] @ _DIGITS[:most]))
 
 
+@dataclass
 class _Projection:
     """The sample's points on some columns, and their pencils. No rule has a loss under `floor`.
 
-    It catches up with the sample only when that bound leaves hope. It is one of `count`, which
+    It catches up with the sample only when that bound leaves hope. It is one of `_count`, which
     share the memory.
     """
 
-    def __init__(self, sample: MergedSample, columns: tuple[int, ...], count: int) -> None:
-        self.columns = columns
-        self.floor = self._age = 0
-        self._sample = sample
-        self._count = count
+    _sample: MergedSample
+    columns: tuple[int, ...]
+    _count: int
+    floor = _age = 0
+
+    def __post_init__(self) -> None:
         none = np.zeros(0, np.int64)
-        self._cloud = Cloud(self.points(sample.rows[:0]), none, 0)
+        self._cloud = Cloud(self.points(self._sample.rows[:0]), none, 0)
         self._pencils = Pencils(np.zeros((0, 2), np.int32), none, none.reshape(0, SECTORS))
 
     def points(self, rows: AnyArray) -> Codes:
@@ -211,9 +214,9 @@ class PencilSolver(PlaneSolver):
     ) -> Answer:
         row = np.zeros(self.sample.rows.shape[1], np.int32)
         label = ANY_LABEL
-        if question.forbidden is not None:
-            row = question.forbidden.row
-            label = 1 - question.forbidden.label
+        if forbidden := question.forbidden:
+            row = forbidden.row
+            label = 1 - forbidden.label
 
         def goal(projection: _Projection, limit: IntArray) -> Goals:
             return Goals(projection.points(row[None]), np.array([label]), limit)
@@ -240,7 +243,7 @@ class PencilSolver(PlaneSolver):
             floor = min(each.floor for each in self._projections)
             lower = max(lower, min(floor, limit.item()))
             failure = deadline.reason
-        if winner is not None:
+        if winner:
             each, pencil = winner
             known = self.found(each.columns, each.plane(pencil, goal(each, limit)), limit.item())
         return Answer(known, lower, failure)

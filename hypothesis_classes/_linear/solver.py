@@ -68,7 +68,7 @@ class PlaneSolver(Solver):
     def solve(self, question: Question, deadline: Deadline) -> Answer:
         self.solves += 1
         totals = self.sample.label_totals
-        label = totals.argmax() if question.forbidden is None else 1 - question.forbidden.label
+        label = 1 - question.forbidden.label if question.forbidden else totals.argmax()
         constant = Found(self.constants[label], totals.item(1 - label))
         known = min(constant, question.known or constant, key=attrgetter("loss"))
         found, lower, failure = self.search(question, known, constant.loss, deadline)
@@ -85,7 +85,7 @@ class HalfspaceOracle(Engine):
 
     def _first(self, forbidden: Forbidden | None) -> Found | None:
         # A row that the first minimiser gets right may still move the widest margin.
-        fact = self._fact(forbidden)
-        if fact.first is not None and fact.first.age < self._sample.age:
+        first = self._fact(forbidden).first
+        if first and first.age < self._sample.age:
             self._note(forbidden, first=None)
         return super()._first(forbidden)

@@ -116,7 +116,7 @@ class AnswerLabels(Labels):
             distinct, places = np.unique(flat[left], return_inverse=True)
             found[left] = np.fromiter(map(find, distinct.tolist()), np.int32)[places]
         else:
-            found[left] = np.fromiter(map(find, flat), np.int32, len(flat))
+            found[left] = np.fromiter(map(find, flat), np.int32)
         return found.reshape(values.shape)
 
     def find(self, values: AnyArray) -> Codes:

@@ -15,6 +15,7 @@ from .._core.sql import Sql, SqlTable
 from .._data.cells import as_objects
 from .._data.containers import items_of, typed_column
 from .._data.labels import UNKNOWN, Labels, name_sequence
+from .._data.names import quoted
 from .._data.rows import Layout, Rows
 from .._support.checks import require_memory, whole_number
 from .._support.types import AnyArray
@@ -271,8 +272,8 @@ class Candidates(Listed):
             found = find(rows.values())
         if found.min(initial=0) == UNKNOWN:
             row, column = np.argwhere(found == UNKNOWN)[0].tolist()
-            name = (rows.names or range(self.n))[column]
-            where = f"unknown prediction in row {rows.start + row}, column {name!r}"
+            name = quoted(rows.names, column)
+            where = f"unknown prediction in row {rows.start + row}, column {name}"
             raise self.labels.unknown(rows.part(row, row + 1).values()[0, column], where)
         return found
 

@@ -16,6 +16,7 @@ from unicodedata import category
 import numpy as np
 
 from .._data.matching import folded
+from .._data.names import quoted
 from .._data.rows import Rows
 
 REWRITE = "write every model's answers in one way, and blank those that are no answer"
@@ -115,7 +116,6 @@ def refuse_mixed_styles(rows: Rows, class_of: Mapping[Any, Any], free_text: bool
         return
     sample = np.random.default_rng(0).permutation(len(rows))[:_ROWS_EXAMINED]
     columns = [column.cells()[sample] for column in rows.columns()]
-    names = rows.names or range(rows.width)
     counts: Counter[str] = Counter()
     for row, *cells in zip(sample, *columns, strict=True):
         answers = list(map(class_of.get, cells))
@@ -132,7 +132,9 @@ def refuse_mixed_styles(rows: Rows, class_of: Mapping[Any, Any], free_text: bool
             if counts[difference] > max(
                 _MOST_RESTYLED * len(sample), 0 if difference == MARKS else 2
             ):
-                both = (f"{each!r} in column {names[answers.index(each)]!r}" for each in pair)
+                both = (
+                    f"{each!r} in column {quoted(rows.names, answers.index(each))}" for each in pair
+                )
                 raise ValueError(
                     f"row {row} has {' and '.join(both)}, which may be one answer written in two "
                     f"ways, so that a right one would count as wrong: {REWRITE}; or if they "

@@ -155,7 +155,7 @@ class Intervals(ColumnClass):
         ColumnPlan(self)  # refuses a class that is too large
 
     @property
-    def _n_runs(self) -> int:
+    def _n_runs(self) -> int:  # type: ignore[override]
         return self._most_cuts + 1
 
     @property

@@ -69,8 +69,8 @@ class ColumnPlan:
         }
         n_classes = len(owner.classes)
         self.length = HEADER + len(columns) * RECORD
-        self.fields = np.zeros(self.length, object)  # a refused plan's offsets may pass 64 bits
-        header = self.fields
+        # As objects, since a refused plan's offsets may pass 64 bits.
+        self.fields = header = np.zeros(self.length, object)
         header[N_COLUMNS] = len(columns)
         header[N_CLASSES] = n_classes
         header[N_RUNS] = n_runs
@@ -111,10 +111,7 @@ class ColumnPlan:
 class ColumnClass(GridClass):
     """The constants, and rules that each read one column."""
 
-    @property
-    def _n_runs(self) -> int:
-        """The most runs of codes in a union of intervals, or 0 for stumps."""
-        return 0
+    _n_runs = 0  # the most runs of codes in a union of intervals, or 0 for stumps
 
     @abstractmethod
     def _first_rule(self, state: IntArray, row: Codes, avoided: int, loss: int) -> Hypothesis:

@@ -133,20 +133,16 @@ class SubsetClass(Formulation):
             raise too_slow(reason)
 
     def _oracle_on(self, sample: MergedSample) -> Oracle:
-        solver: Solver
-        searched = self._is_searched()
-        plan = self._plan
-        both = self.solver == "auto" and plan.sweep_seconds > _LONG_SWEEP_SECONDS
-        if searched:
-            solver = SearchSolver(plan, self.grid, self._described, sample)
-            if both:
-                solver = Portfolio(solver, SatSolver(self, sample), plan.sweep_seconds / 2)
-        else:
-            solver = SatSolver(self, sample)
-        n_witnesses = _SEARCH_WITNESSES if searched else SAT_WITNESSES
         obstacle = partial(self._sample_obstacle, sample)
-        engine = Engine(sample, solver, n_witnesses, self._constants(), obstacle)
-        if both or not searched or not suits_chains(plan):
+        constants = self._constants()
+        if not self._is_searched():
+            return Engine(sample, SatSolver(self, sample), SAT_WITNESSES, constants, obstacle)
+        plan = self._plan
+        solver: Solver = SearchSolver(plan, self.grid, self._described, sample)
+        if both := self.solver == "auto" and plan.sweep_seconds > _LONG_SWEEP_SECONDS:
+            solver = Portfolio(solver, SatSolver(self, sample), plan.sweep_seconds / 2)
+        engine = Engine(sample, solver, _SEARCH_WITNESSES, constants, obstacle)
+        if both or not suits_chains(plan):
             return engine
         return ChainOracle(plan, self.grid, engine, sample)
 

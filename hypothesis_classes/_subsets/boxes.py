@@ -116,6 +116,8 @@ class Boxes(SubsetClass):
     if age > 30 and age <= 50 then 'yes' else 'no'
     """
 
+    _parts_per_test = 4
+
     def __init__(
         self,
         grid: Grid,
@@ -142,9 +144,6 @@ class Boxes(SubsetClass):
     def _member(self, tests: Tests, choice: Sequence[int]) -> Hypothesis:
         wanted = tuple(not negated for negated in choice[: len(tests)])
         return Box(self.grid, self.labels, tests, wanted, *choice[len(tests) : len(tests) + 2])
-
-    def _model_parts(self) -> int:
-        return 4 * len(self.grid)
 
     def variables(self, model: "CpModel") -> _Variables:
         """Whether each test is unread, must pass or must fail, and the two labels."""

@@ -143,10 +143,8 @@ class ChainOracle(CompiledOracle):
         self._engine.time_limit = self.time_limit
         return self._engine
 
-    def add(self, row: AnyArray, label: int, weight: int) -> None:
-        self.add_many(row[None], np.array([label], np.int32), np.array([weight], np.int64))
-
-    add_deferred = add
+    # As in the engine, one row is a batch for `add_many`, which grows the log if it must.
+    add = add_deferred = Engine.add
 
     def add_many(self, rows: AnyArray, labels: Codes, weights: IntArray) -> None:
         (self._search.extend if self._search else self._sample.add)(rows, labels, weights)

@@ -122,8 +122,9 @@ class RuleLists(SubsetClass):
         results = tuple(choice[2:end:3])
         return RuleList(self.grid, self.labels, ordered, wanted, results, choice[end])
 
-    def _model_parts(self) -> int:
-        return (2 + 6 * self._depth) * len(self.grid)
+    @property
+    def _parts_per_test(self) -> int:  # type: ignore[override]
+        return 2 + 6 * self._depth
 
     def variables(self, model: "CpModel") -> _Variables:
         """Each rule's condition and label, with the unused rules last, and the default."""
@@ -170,7 +171,7 @@ def _break_symmetries(model: "CpModel", rules: list[_RuleVariables], default: Ch
     """Rule out lists that predict as an earlier one does."""
     for rule, following in zip_longest(rules, rules[1:]):
         last = [~rule.condition.flags[-1]]
-        if following is not None:
+        if following:
             last.append(following.condition.flags[-1])
             # Neighbours with one label can swap places.
             in_order = rule.condition.value <= following.condition.value

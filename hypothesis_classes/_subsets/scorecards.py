@@ -53,14 +53,16 @@ class Scorecard(GridHypothesis):
         return Case([(f"{total} >= 0", labels[1])], labels[0])
 
     def __str__(self) -> str:
-        names = [*map(self.grid.describe, self.tests), "start with"]
-        points = [f"{value:+d}" if value else "0" for value in (*self.points, self.bias)]
+        names = ["start with", *map(self.grid.describe, self.tests)]
+        points = [f"{value:+d}" if value else "0" for value in (self.bias, *self.points)]
+        notes = ["", *(self.grid._missing_note("not", test) for test in self.tests)]
         left, right = max(map(len, names)), max(map(len, points))
-        *tests, start = (f"{n:<{left}}  {p:>{right}}" for n, p in zip(names, points, strict=True))
-        notes = (self.grid._missing_note("not", test) for test in self.tests)
-        tests = [line + note for line, note in zip(tests, notes, strict=True)]
+        lines = [
+            f"{name:<{left}}  {value:>{right}}{note}"
+            for name, value, note in zip(names, points, notes, strict=True)
+        ]
         verdict = f"if the total is >= 0 then {self.label_text(1)} else {self.label_text(0)}"
-        return "\n".join([start, *tests, verdict])
+        return "\n".join([*lines, verdict])
 
 
 class _Variables(NamedTuple):
@@ -102,6 +104,8 @@ class Scorecards(SubsetClass):
     if the total is >= 0 then 'yes' else 'no'
     """
 
+    _parts_per_test = 9
+
     def __init__(
         self,
         grid: Grid,
@@ -142,9 +146,6 @@ class Scorecards(SubsetClass):
     def _member(self, tests: Tests, choice: Sequence[int]) -> Hypothesis:
         *points, bias = choice[: len(tests) + 1]
         return Scorecard(self.grid, self.labels, tests, tuple(points), bias)
-
-    def _model_parts(self) -> int:
-        return 9 * len(self.grid)
 
     def variables(self, model: "CpModel") -> _Variables:
         """Each test's points, also as a size and a sign, and the bias."""

@@ -93,7 +93,7 @@ class SearchSolver(Solver):
     def solve(self, question: Question, deadline: Deadline) -> Answer:
         state = self._new_state(question.enough)
         asked = state.record
-        if question.forbidden is not None:
+        if question.forbidden:
             asked.avoided = question.forbidden.label
             state.arrays["fails"][:] = ~self._grid.passes(question.forbidden.row)
         constant_loss, constant = min(
@@ -104,7 +104,7 @@ class SearchSolver(Solver):
         found = question.known
 
         def reached() -> int:
-            return question.below if found is None else found.loss
+            return found.loss if found else question.below
 
         def visit(pauses: Iterator[None], first: bool) -> None:
             """Try the constants and then some sets. For the `first` minimiser, ties count too."""

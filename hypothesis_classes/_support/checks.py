@@ -37,14 +37,14 @@ def too_slow(obstacle: str) -> ClassTooLargeError:
     return ClassTooLargeError(f"{obstacle}; or pass time_limit= to search anyway")
 
 
-def whole_number(name: str, value: object, minimum: int, maximum: int | None = None) -> int:
+def whole_number(name: str, value: object, minimum: int, maximum: float = inf) -> int:
     """Return `value` as an int, or raise an error that names the argument."""
     if isinstance(value, bool) or not isinstance(value, Integral):
         raise TypeError(f"{name} must be a whole number, got {value!r}")
     number = int(value)
     if number < minimum:
         raise ValueError(f"{name} must be at least {minimum}, got {number}")
-    if maximum is not None and number > maximum:
+    if number > maximum:
         raise ValueError(f"{name} must be at most {maximum}, got {number}")
     return number
 

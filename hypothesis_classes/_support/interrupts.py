@@ -31,7 +31,7 @@ class HeldInterrupt:
 
     def deliver(self) -> None:
         """Act now on a Ctrl-C that has been waiting. Only the thread that holds it does so."""
-        if self._arrived is not None and get_ident() == self._thread:
+        if self._arrived and get_ident() == self._thread:
             arrived = self._arrived
             self._arrived = None
             self._handler(*arrived)

@@ -26,12 +26,11 @@ _MASK = VectorType(IntType(1), LANES)
 
 
 class _LanesType(Type):  # type: ignore[misc]
-    def __init__(self) -> None:
-        super().__init__("int64x8")
+    """Numba's type for a vector."""
 
 
 register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
-_lanes = _LanesType()
+_lanes = _LanesType("int64x8")
 _int = int64
 _pointer = CPointer(int64)
 
@@ -92,19 +91,18 @@ def _from_llvm(name: str, signature: Any) -> Any:
     )
 
 
-def _overload_operator(symbol: Any, emit: Callable[..., Any]) -> None:
-    operation = lane_operation(_lanes(_lanes, _lanes), emit)
+def _overload_operator(name: str) -> None:
+    """Let an operator work lane by lane. Python and LLVM's builder know it by the same name."""
+    operation = lane_operation(_lanes(_lanes, _lanes), getattr(IRBuilder, name))
 
     def choose(left, right):  # type: ignore[no-untyped-def]  # Numba compares the annotations
         return (lambda left, right: operation(left, right)) if left == right == _lanes else None
 
-    overload(symbol)(choose)
+    overload(getattr(operator, name))(choose)
 
 
-_overload_operator(operator.add, IRBuilder.add)
-_overload_operator(operator.sub, IRBuilder.sub)
-_overload_operator(operator.mul, IRBuilder.mul)
-_overload_operator(operator.and_, IRBuilder.and_)
+for _name in "add", "sub", "mul", "and_":
+    _overload_operator(_name)
 
 # In kernels only. `load` and `store` take a pointer and an offset in words. `splat` repeats a
 # number, and `where` picks lanes by a mask, such as `equal` gives. `larger` and `smaller` work lane

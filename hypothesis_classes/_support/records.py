@@ -6,7 +6,7 @@ A field is declared as an `int` or as a pointer. Python sees a pointer as its ad
 from collections.abc import Callable
 from ctypes import Structure, c_int64, sizeof
 from inspect import get_annotations
-from typing import Annotated, Any, TypeVar, cast
+from typing import Annotated, Any, TypeVar
 
 import numpy as np
 from numba.extending import intrinsic, models, register_model
@@ -39,7 +39,7 @@ def c_record(declared: type[R]) -> type[R]:
     hints = getattr(declared, "_hints", {}) | get_annotations(declared)
     fields = [(name, c_int64) for name in hints]
     members = {"__module__": __name__, "__slots__": (), "_fields_": fields, "_hints": hints}
-    return cast(type[R], type(declared.__name__, (Structure,), members))
+    return type(declared.__name__, (Structure,), members)
 
 
 def pointer_cast(target: Any, offset: int = 0) -> Callable[[Any], Any]:
@@ -68,7 +68,7 @@ def viewer(kind: type[R], offset: int = 0) -> Callable[[Pointer | int], R]:
     """An intrinsic that gives the record `offset` words past an address or a pointer."""
     fields = [
         (name, {"type": _FIELD_TYPES[hint], "offset": 8 * index})
-        for index, (name, hint) in enumerate(cast(Any, kind)._hints.items())
+        for index, (name, hint) in enumerate(kind._hints.items())  # type: ignore[attr-defined]
     ]
     return pointer_cast(_RecordType(fields, 8 * len(fields), True), offset)
 
@@ -85,7 +85,7 @@ def words_in(kind: Any) -> int:
 
 def record_in(words: IntArray, kind: type[R]) -> R:
     """In Python: the record at the start of an array, which it keeps alive."""
-    return cast(R, cast(Any, kind).from_buffer(words))
+    return kind.from_buffer(words)  # type: ignore[attr-defined,no-any-return]
 
 
 def field_in(rows: IntArray, kind: type, name: str) -> IntArray:

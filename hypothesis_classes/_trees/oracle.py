@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from functools import partial
 from math import inf, perm
-from typing import Any, NamedTuple, NoReturn, cast
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
@@ -141,7 +141,7 @@ class TreeOracle(Oracle):
 
     def sorted_sample(self) -> SortedSample:
         """The sample as the local search takes it."""
-        return cast(SortedSample, self.sample)
+        return self.sample  # type: ignore[no-any-return]
 
     def add(self, row: AnyArray, label: int, weight: int) -> None:
         self.sample.extend(row[None], np.array([label]), np.array([weight]))
@@ -327,11 +327,12 @@ class TreeOracle(Oracle):
             query = Query(query.row, query.avoided, self.shape.depth, ceiling=goal + 1)
             self.worker.allow(QUICK_WORK)
             start = self.worker.search(query)
-            race.floor = max(race.floor, start.value)
+            bound = start.value
             if start.value == STOPPED:
                 search = self.worker.long_search(query, start)
                 self._run(search, deadline)
-                race.floor = max(race.floor, search.lower_bound())
+                bound = search.lower_bound()
+            race.floor = max(race.floor, bound)
             if race.floor <= goal:  # the optimum itself, unless time is up
                 break
 

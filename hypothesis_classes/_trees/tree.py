@@ -251,8 +251,17 @@ def _draw(tree: Tree, ax: Any, notes: list[str] | None) -> Any:
     points = _FONT_POINTS * min(ax.bbox.width / ax.figure.dpi / width / _INCHES_PER_CHARACTER, 1)
 
     def write(x: float, y: float, text: str, **box: Any) -> None:
-        plain = {"parse_math": False, "usetex": False}
-        ax.text(x, y, text, ha="center", va="center", size=points, bbox=box, **plain)
+        ax.text(
+            x,
+            y,
+            text,
+            ha="center",
+            va="center",
+            size=points,
+            bbox=box,
+            parse_math=False,
+            usetex=False,
+        )
 
     def place(box: _Box, left: float, right: float, level: int) -> None:
         middle = (left + right) / 2

@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cached_property
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -57,6 +58,8 @@ class Formulation(GridClass):
     """
 
     _has_constants = False
+    # About how many variables and constraints `variables` adds for each test, or 0 if unknown.
+    _parts_per_test = 0
 
     def __init__(
         self, grid: Grid, classes: Iterable[Any], *, time_limit: float | None = None
@@ -168,16 +171,9 @@ class Formulation(GridClass):
         require_sample_room(n_rows, n_rows * (n_classes - 1), self.grid.width, n_classes)
         self._require_solver_fits(n_rows)
 
-    def _require_solver_fits(self, n_rows: int) -> None:
-        self._require_model_fits(n_rows)
-
-    def _model_parts(self) -> int:
-        """About how many variables and constraints `variables` adds, or 0 if that is unknown."""
-        return 0
-
     def _require_model_fits(self, n_rows: int) -> None:
         """Refuse a model on that many distinct rows which is known to be hopeless."""
-        parts = self._model_parts()
+        parts = self._parts_per_test * len(self.grid)
         what = f"the CP-SAT model of {type(self).__name__} on {len(self.grid):,} tests"
         if parts > _MOST_PARTS:
             raise ClassTooLargeError(
@@ -188,15 +184,19 @@ class Formulation(GridClass):
             needed = _BYTES_PER_PART * parts + _BYTES_PER_OUTCOME * n_rows * len(self.grid)
             require_memory(needed, what, "use fewer bins, columns or rows")
 
+    _require_solver_fits = _require_model_fits  # a class with another solver overrides this
 
+
+@dataclass
 class SatSolver(Solver):
     """Answers from a solution pool if it can, and otherwise builds a model for the question."""
 
-    def __init__(self, owner: Formulation, sample: MergedSample) -> None:
-        self._owner = owner
-        self._sample = sample
-        self._pool = SolutionPool(sample)
-        self._least_loss = 0
+    _owner: Formulation
+    _sample: MergedSample
+    _least_loss = 0
+
+    def __post_init__(self) -> None:
+        self._pool = SolutionPool(self._sample)
 
     def prepare(self) -> None:
         import_module("._model", __package__)

@@ -203,14 +203,12 @@ class Model:
         cost = self._total(self._costs)
         met: list[tuple[Values, int]] = []
 
-        def on_solution(source: Any) -> None:
-            loss = self._offset + self._unit * source.value(cost)
-            met.append((tuple(map(source.value, self._flat)), loss))
-            if loss <= enough or len(met) > most:
-                source.stop_search()
-
         class Watcher(cp_model.CpSolverSolutionCallback):
-            on_solution_callback = on_solution
+            def on_solution_callback(watcher) -> None:  # `self` stays the model
+                loss = self._offset + self._unit * watcher.value(cost)
+                met.append((tuple(map(watcher.value, self._flat)), loss))
+                if loss <= enough or len(met) > most:
+                    watcher.stop_search()
 
         patience = Deadline(self._deadline.remaining + _GRACE_SECONDS)
         status = _solve_in_thread(solver, self.model, Watcher(), patience)

@@ -45,6 +45,7 @@ class TreeFormulation(Formulation):
     """
 
     _has_constants = True
+    _parts_per_test = 11
 
     def __init__(
         self, grid: Grid, classes: Iterable[Any], *, time_limit: float | None = None
@@ -70,9 +71,6 @@ class TreeFormulation(Formulation):
 
     def __iter__(self) -> Iterator[Hypothesis]:
         return (ShallowTree(self.grid, self.labels, root) for root in self._nodes(2))
-
-    def _model_parts(self) -> int:
-        return 11 * len(self.grid)
 
     def variables(self, model: "CpModel") -> _Variables:
         """Three tests and four labels."""

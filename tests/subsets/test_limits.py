@@ -113,7 +113,8 @@ def test_a_hopeless_class_is_refused_when_it_is_made(kind, monkeypatch):
 def test_the_stated_size_of_a_model_is_near_its_real_size(kind):
     H = kind(Grid([range(200)]), [0, 1])
     proto = _model.Model(H, question.Deadline(None)).model.proto
-    assert H._model_parts() == pytest.approx(len(proto.variables) + len(proto.constraints), 0.1)
+    parts = H._parts_per_test * len(H.grid)
+    assert parts == pytest.approx(len(proto.variables) + len(proto.constraints), 0.1)
 
 
 def test_too_many_rows_for_a_model_are_refused_or_left_to_the_search(monkeypatch):

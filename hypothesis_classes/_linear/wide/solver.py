@@ -138,7 +138,7 @@ class CoreSolver(PlaneSolver):
                 plane = problem.centred(rule, deadline)
         except DeadlinePassedError:
             failure = deadline.reason
-        if proof.best is not None:
+        if proof.best:
             problem, rule = proof.best
             plane = plane or (problem.centred(rule, None) if failure else rule.plane)
             known = self.found(problem.columns, plane, rule.loss)
@@ -169,7 +169,7 @@ class _Proof:
         return min(self.loss, self.question.below)
 
     def _offer(self, problem: Subproblem, rule: ScoredPlane | None) -> None:
-        if rule is not None and rule.loss < self._limit():
+        if rule and rule.loss < self._limit():
             self.best = problem, rule
             self.loss = rule.loss
 
@@ -249,12 +249,12 @@ class _Proof:
         slopes = dict(zip(known.columns, known.weights, strict=True))
         for problem in self._problems():
             rule: ScoredPlane | None
-            if self.best is not None and self.best[0].columns == problem.columns:
+            if self.best and self.best[0].columns == problem.columns:
                 rule = self.best[1]
-            elif self.best is None and set(slopes) <= set(problem.columns):
+            elif not self.best and set(slopes) <= set(problem.columns):
                 rule = problem.score(([slopes.get(c, 0) for c in problem.columns], known.cut))
             else:
                 rule = problem.any_rule(problem.required, self.loss, self.deadline)
-            if rule is not None:
+            if rule:
                 return problem, problem.first_tie(rule, self.deadline)
         raise AssertionError("no rule has the least loss")

@@ -81,7 +81,7 @@ class Subproblem:
         self.columns = known.columns
         rows = sample.rows
         gains = sample.weights[:, 1] - sample.weights[:, 0]
-        if forbidden is not None:
+        if forbidden:
             rows = np.vstack([rows, forbidden.row])
             gains = np.append(gains, 0)
         rows = np.ascontiguousarray(rows[:, self.columns], ">u2")  # its bytes sort as its levels
@@ -89,7 +89,7 @@ class Subproblem:
         firsts, self.gains, self._by_levels = merge_points(keys, gains)
         self.levels = rows[firsts].astype(np.int64)
         self.required = np.full(len(firsts), EITHER)
-        if forbidden is not None:
+        if forbidden:
             self.required[keys[firsts] == keys[-1]] = 1 - forbidden.label
         self._loss_of_zeros = sample.label_totals.item(1)
         self.points = self._for_kernels()

@@ -18,7 +18,7 @@ from ..oracle import TreeOracle, TreeSettings
 from ..tree import Node, ScoredTree
 from ..workers import NO_LABEL, Query
 from .pairs import RivalTable
-from .reduce import MergedRows, distinct_tests
+from .reduce import distinct_tests, merged_rows
 from .search import gap_step
 from .worker import Sizes, TallyWorker, pairs_pay
 
@@ -158,21 +158,27 @@ class TallyOracle(CompiledOracle, TreeOracle):
         constrained = query.avoided != NO_LABEL
         outcomes = self.grid.passes(query.row) & constrained
         kept = distinct_tests(self.sample, outcomes if constrained else None)
-        merged = MergedRows(self.sample)
+        bits, labels, weights, floor = merged_rows(self.sample)
         ones = np.ones(len(kept), np.int64)
         tests = TestRanges(np.arange(len(kept)), ones, ones)
         log = RowLog(tests, runs_of=TestRanges._make(part[kept] for part in self.tests))
-        log.reserve(len(merged.weights))
+        log.reserve(len(bits))
         columns = [*kept, 0]  # never empty, since the padding reads a column
-        for index, block in enumerate(merged.blocks(columns, self._block_rows)):
-            if index:
+        for part in slices(len(bits), self._block_rows):
+            if part.start:
                 self._check_set_up_time()
-            log.extend(*block)
+            passed = np.unpackbits(bits[part], 1, bitorder="little").take(columns, 1)
+            log.extend(passed.astype(np.int32), labels[part], weights[part])
         shape = self.shape._replace(n_tests=len(kept), growing=False)
         log.record.n_labels = shape.n_classes  # even if the last have no row
         worker = TallyWorker(log, Sizes(shape, pairs_pay(log, shape)))
-        worker.record.floor = merged.floor
-        reduced = _ReducedOracle(self, kept, tests, log, worker)
+        worker.record.floor = floor
+        reduced = TreeOracle(self.settings, tests, log, worker)
+        reduced.test_numbers = kept
+        # It answers the question in hand, so it shares this oracle's clock and local search.
+        reduced.deadline = self.deadline
+        reduced.race = self.race
+        reduced.sorted_sample = self.sorted_sample  # type: ignore[method-assign]
         try:
             found = reduced.solve(query._replace(row=read_only(outcomes[columns].astype(np.int32))))
         finally:
@@ -194,27 +200,3 @@ class TallyOracle(CompiledOracle, TreeOracle):
             pairs = np.array([self.worker.tally(path, self.no_row).T.copy() for path in paths])
             self._rivals = RivalTable(self.tests, pairs)
         return self._rivals.losses(rows, tree.predict_encoded(rows)) - loss
-
-
-class _ReducedOracle(TreeOracle):
-    """Answers the question that `whole` has begun, on its distinct rows and the tests `kept`.
-
-    The clock and the local search are those of `whole`.
-    """
-
-    def __init__(
-        self,
-        whole: TreeOracle,
-        kept: list[int],
-        tests: TestRanges,
-        log: RowLog,
-        worker: TallyWorker,
-    ) -> None:
-        super().__init__(whole.settings, tests, log, worker)
-        self._whole = whole
-        self.test_numbers = kept
-        self.race = whole.race
-        self.deadline = whole.deadline
-
-    def sorted_sample(self) -> SortedSample:
-        return self._whole.sorted_sample()

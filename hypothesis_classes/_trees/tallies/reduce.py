@@ -1,12 +1,9 @@
 """A sample without the tests and rows that repeat others, for a single question about it."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
-from ..._data.containers import slices
 from ..._engine.row_log import RowLog
-from ..._support.types import BoolArray, Codes, IntArray
+from ..._support.types import AnyArray, BoolArray, IntArray
 
 
 def distinct_tests(log: RowLog, outcomes: BoolArray | None) -> list[int]:
@@ -26,35 +23,21 @@ def distinct_tests(log: RowLog, outcomes: BoolArray | None) -> list[int]:
     return list(first.values())[1:]
 
 
-class MergedRows:
+def merged_rows(log: RowLog) -> tuple[AnyArray, IntArray, IntArray, int]:
     """A log's rows, with one for all that have the same outcomes and label.
 
-    They are in order of label, and then of weight.
-
-    Attributes
-    ----------
-    floor : int
-        The weight that every tree gets wrong, because equal rows have different labels.
+    Returns their outcomes as bits, their labels and their weights, in order of label and then of
+    weight. Last comes the weight that every tree gets wrong, since equal rows differ in label.
     """
-
-    def __init__(self, log: RowLog) -> None:
-        bits = log["by_row"]
-        n_labels = log.record.n_labels
-        keys = bits.view(f"V{bits.shape[1]}")[:, 0]
-        _, first, group = np.unique(keys, return_index=True, return_inverse=True)
-        cells, cell = np.unique(group * n_labels + log["labels"], return_inverse=True)
-        weights = np.zeros(len(cells), np.int64)
-        np.add.at(weights, cell, log["weights"])
-        groups, labels = np.divmod(cells, n_labels)
-        majority = np.maximum.reduceat(weights, groups.searchsorted(np.arange(len(first))))
-        self.floor = int(weights.sum() - majority.sum())
-        order = np.lexsort((weights, labels))
-        self._bits = bits[first[groups[order]]]
-        self._labels = labels[order]
-        self.weights = weights[order]
-
-    def blocks(self, tests: list[int], size: int) -> Iterator[tuple[Codes, Codes, IntArray]]:
-        """So many rows at a time, as their outcomes on some tests, with labels and weights."""
-        for part in slices(len(self._bits), size):
-            outcomes = np.unpackbits(self._bits[part], 1, bitorder="little").take(tests, 1)
-            yield outcomes.astype(np.int32), self._labels[part], self.weights[part]
+    bits = log["by_row"]
+    n_labels = log.record.n_labels
+    keys = bits.view(f"V{bits.shape[1]}")[:, 0]
+    _, first, group = np.unique(keys, return_index=True, return_inverse=True)
+    cells, cell = np.unique(group * n_labels + log["labels"], return_inverse=True)
+    weights = np.zeros(len(cells), np.int64)
+    np.add.at(weights, cell, log["weights"])
+    groups, labels = np.divmod(cells, n_labels)
+    majority = np.maximum.reduceat(weights, groups.searchsorted(np.arange(len(first))))
+    floor = int(weights.sum() - majority.sum())
+    order = np.lexsort((weights, labels))
+    return bits[first[groups[order]]], labels[order], weights[order], floor

@@ -176,8 +176,7 @@ class TallyWorker(Worker[TallyRecord]):
         return type(self)(self._log, self.sizes, self)
 
     def _reach(self, path: tuple[int, ...], row: Codes) -> None:
-        for level, literal in enumerate(path):
-            self.arrays["wanted_path"][level] = literal
+        self.arrays["wanted_path"][: len(path)] = path
         _step(self.record.reach_step, self.words, row, len(path), 0)
 
     def search(self, query: Query, only_test: int = ANY_TEST) -> SearchResult:
@@ -237,7 +236,7 @@ class FirstTestSearch(LongSearch):
         self._waiting = np.ones(n_tests, bool)
 
     def _bounds(self) -> IntArray:
-        return np.asarray(np.maximum(self._searched, self._sides.sum(0) + self._split_cost))
+        return np.maximum(self._searched, self._sides.sum(0) + self._split_cost)  # type: ignore[no-any-return]
 
     def lower_bound(self) -> int:
         return int(self._bounds().min(initial=self.best.loss))
