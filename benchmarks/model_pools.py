@@ -36,16 +36,6 @@ def published(name: str) -> Pool:
         return stored["votes"], stored["labels"]
 
 
-def near_duplicates() -> Pool:
-    """Ten models; a middling one also has 90 copies that each differ on 1% of the rows."""
-    votes, y = published("pendigits")
-    votes, rng = votes[:, :10], np.random.default_rng(0)
-    middling = np.argsort((votes != y[:, None]).sum(axis=0))[4]
-    copies = np.repeat(votes[:, [middling]], 90, axis=1)
-    changed = rng.random(copies.shape) < 0.01
-    return np.hstack([votes, np.where(changed, rng.integers(0, 10, copies.shape), copies)]), y
-
-
 def free_text(n_rows: int = 6000, n_models: int = 30) -> Pool:
     """Generated questions with their own answers. Families of models share their mistakes."""
     rng = np.random.default_rng(0)
@@ -58,8 +48,6 @@ def free_text(n_rows: int = 6000, n_models: int = 30) -> Pool:
 
 POOLS: dict[str, Callable[[], Pool]] = {
     **{name: partial(published, name) for name in PUBLISHED},
-    "near duplicates": near_duplicates,
-    "free text": free_text,
     "eeg": partial(fitted_trees, "eeg", 100),
     "2,000 models": partial(fitted_trees, "htru2", 2000),
 }

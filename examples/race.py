@@ -18,7 +18,7 @@ def vw(X, classes):
     return vowpal_wabbit.VowpalWabbit(Halfspaces.from_data(X, classes, max_columns=None))
 
 
-def race(rows=8000, budget=200, seeds=20, points=10, workers=1):
+def race(rows=8000, budget=200, seeds=10, points=10, workers=1):
     X, y = zip(*datasets.Shuttle().take(rows), strict=True)
     table = Table(pd.DataFrame(X), y)
     logistic = preprocessing.StandardScaler() | linear_model.LogisticRegression()

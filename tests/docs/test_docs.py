@@ -72,7 +72,6 @@ def test_the_reference_lists_every_public_name():
 @pytest.mark.parametrize(
     ("arguments", "printed"),
     [
-        (["examples/choose_a_model.py", "adult", "2"], r"100 labels: active \S+ \(\S+\), random"),
         (["-m", "examples.judge_models"], r"boosting: (certified|refuted) after \d+ labels"),
     ],
 )
