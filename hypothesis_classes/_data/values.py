@@ -36,18 +36,6 @@ _WRITERS: dict[type, Callable[[Any], Any]] = {
     datetime: datetime.isoformat,
     timedelta: lambda span: span // timedelta(microseconds=1),
 }
-_READERS: dict[str, Callable[[Any], Any]] = {
-    "float": float,
-    "bytes": bytes.fromhex,
-    "decimal": Decimal,
-    "fraction": Fraction,
-    "uuid": UUID,
-    "date": date.fromisoformat,
-    "time": time.fromisoformat,
-    "datetime": datetime.fromisoformat,
-    "timedelta": lambda count: timedelta(microseconds=count),
-    "path": Path,
-}
 
 
 class UnstorableError(TypeError):
@@ -67,9 +55,10 @@ def _pandas_form(value: Any) -> list[Any] | None:
     return None
 
 
-def _pandas_value(name: str, *arguments: Any) -> Any:
+def _pandas_value(form: list[Any]) -> Any:
     import pandas as pd
 
+    name, *arguments = form
     allowed = ("Timestamp", "Timedelta", "Period", "Interval") if arguments else ("NaT", "NA")
     if name not in allowed:  # a document must not reach the rest of pandas
         raise KeyError(name)
@@ -77,11 +66,40 @@ def _pandas_value(name: str, *arguments: Any) -> Any:
     return found(*arguments) if arguments else found
 
 
-def _in_zone(moment: datetime, name: str) -> datetime:
+def _in_zone(form: list[Any]) -> Any:
+    moment, name = form
     try:
         return moment.astimezone(ZoneInfo(name))
     except (OverflowError, ZoneInfoNotFoundError):  # the offset gives the same instant
         return moment
+
+
+def _array(form: list[Any]) -> AnyArray:
+    dtype, shape, cells = form
+    if dtype == "object":
+        return object_array(cells).reshape(shape)
+    return np.frombuffer(b64decode(cells), dtype).reshape(shape).copy()
+
+
+# By tag. Each takes the tag's content, whose own parts have been read already.
+_READERS: dict[str, Callable[[Any], Any]] = {
+    "float": float,
+    "bytes": bytes.fromhex,
+    "decimal": Decimal,
+    "fraction": Fraction,
+    "uuid": UUID,
+    "date": date.fromisoformat,
+    "time": time.fromisoformat,
+    "datetime": datetime.fromisoformat,
+    "timedelta": lambda count: timedelta(microseconds=count),
+    "path": Path,
+    "tuple": tuple,
+    "dict": dict,
+    "array": _array,
+    "scalar": lambda form: _array(form)[0],
+    "pandas": _pandas_value,
+    "zoned": _in_zone,
+}
 
 
 class ValueCodec:
@@ -153,24 +171,4 @@ class ValueCodec:
         if not isinstance(form, dict):
             return form
         ((tag, content),) = form.items()
-        match tag:
-            case "tuple":
-                return tuple(self.read(content))
-            case "dict":
-                return dict(self.read(content))
-            case "array":
-                return self._read_array(*content)
-            case "scalar":
-                return self._read_array(*content)[0]
-            case "pandas":
-                return _pandas_value(*self.read(content))
-            case "zoned":
-                return _in_zone(*self.read(content))
-            case "known":
-                return self.known[content]
-        return _READERS[tag](content)
-
-    def _read_array(self, dtype: str, shape: list[int], cells: Any) -> AnyArray:
-        if dtype == "object":
-            return object_array(self.read(cells)).reshape(shape)
-        return np.frombuffer(b64decode(cells), dtype).reshape(shape).copy()
+        return self.known[content] if tag == "known" else _READERS[tag](self.read(content))

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._support.types import AnyArray, BoolArray, IntArray
+from .._support.types import AnyArray, IntArray
 from .cells import is_missing, object_array, plain
 from .labels import label_sequence
 
@@ -24,8 +24,8 @@ class ScaledWeights(NamedTuple):
     numerators: AnyArray
     common_unit: Fraction
 
-    def total(self, rows: BoolArray) -> Fraction:
-        """The exact sum of the caller's own weights over some rows."""
+    def total(self, rows: Any = slice(None)) -> Fraction:
+        """The exact sum of the caller's own weights, over a mask of rows or over all."""
         return int(self.numerators[rows].sum()) * self.common_unit
 
 

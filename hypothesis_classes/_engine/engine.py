@@ -7,12 +7,13 @@ solver is asked only if the two bounds leave a question open.
 
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._core.hypothesis import Hypothesis
-from .._core.oracle import NO_CHALLENGER, Optimum, Oracle, UnprovenError
+from .._core.oracle import NO_CHALLENGER, DeadlinePassedError, Optimum, Oracle, UnprovenError
 from .._support.checks import too_slow
 from .._support.types import AnyArray, Codes, IntArray
 from .question import Deadline, Forbidden, Found, Question, Solver
@@ -97,9 +98,10 @@ class Engine(Oracle):
             leader = self._any_minimiser()
             labels = np.asarray(leader.hypothesis.predict_encoded(rows), np.int64)
             below = min(leader.loss + high, NO_CHALLENGER)
-            losses = self._solver.rival_losses(rows, labels, below, self._deadline()[0])
-            if losses is not None:
-                return losses - leader.loss
+            with suppress(DeadlinePassedError):  # then what was proved serves single rows
+                losses = self._solver.rival_losses(rows, labels, below, self._deadline()[0])
+                if losses is not None:
+                    return losses - leader.loss
         return super().gaps(rows, high)
 
     def _any_minimiser(self) -> Found:

@@ -96,6 +96,6 @@ class Solver(ABC):
     ) -> IntArray | None:
         """For many rows at once, the least loss that avoids the row's label, or else `below`.
 
-        None, the default, leaves them to be asked one by one.
+        None, the default, leaves them to be asked one by one, and so does `DeadlinePassedError`.
         """
         return None

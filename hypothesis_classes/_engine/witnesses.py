@@ -44,9 +44,10 @@ class Witnesses:
 
     def present(self) -> list[Found]:
         """All the members, with their present losses."""
-        for witness in list(self._members.values()):
-            self.add(witness.caught_up(self._sample))
-        return [each.found for each in self._members.values()]
+        present = [witness.caught_up(self._sample) for witness in self._members.values()]
+        for found in present:
+            self.add(found)
+        return present
 
     def best(self, forbidden: Forbidden | None, enough: int, below: int) -> Found | None:
         """The allowed member with the least loss under `below`, and then the least values.

@@ -250,16 +250,13 @@ class PencilSolver(PlaneSolver):
 
     def rival_losses(
         self, rows: Codes, labels: IntArray, below: int, deadline: Deadline
-    ) -> IntArray | None:
-        """Each sweep serves every row. Past the deadline, the bounds found serve single rows."""
+    ) -> IntArray:
+        """Each sweep serves every row."""
         self.solves += 1
         limits = np.minimum(self.sample.label_totals[labels], below)  # the other constant's loss
-        try:
-            for projection in self._hopeful(limits, -1, deadline):
-                left = np.flatnonzero(limits > projection.floor)
-                goals = Goals(projection.points(rows[left]), 1 - labels[left], limits[left])
-                for _ in projection.search(goals, -1, deadline):
-                    limits[left] = goals.limits
-        except DeadlinePassedError:
-            return None
+        for projection in self._hopeful(limits, -1, deadline):
+            left = np.flatnonzero(limits > projection.floor)
+            goals = Goals(projection.points(rows[left]), 1 - labels[left], limits[left])
+            for _ in projection.search(goals, -1, deadline):
+                limits[left] = goals.limits
         return limits

@@ -54,10 +54,10 @@ class SearchPlan:
     def sweep_seconds(self) -> float:
         """A rough time for one sweep."""
         depth = self.depth
-        cells = self.sets_up_to(depth) * (self.n_classes - 1) << depth
+        cells = (self.n_classes - 1) << depth  # of one set
         # Bounds prune less as cells empty, which leaves more of each set to solve.
-        solving = self.sets_up_to(depth) * self.scratch_size if depth > 4 else 0
-        return (cells + solving) / _CELLS_PER_SECOND
+        solving = self.scratch_size if depth > 4 else 0
+        return self.sets_up_to(depth) * (cells + solving) / _CELLS_PER_SECOND
 
     def is_practical(self) -> bool:
         """Whether the search fits in memory and would end."""

@@ -142,20 +142,17 @@ class SearchSolver(Solver):
 
     def rival_losses(
         self, rows: Codes, labels: IntArray, below: int, deadline: Deadline
-    ) -> IntArray | None:
+    ) -> IntArray:
         constants = self._constant_losses()
         best, second = np.argsort(constants)[:2]
         losses: IntArray = np.minimum(constants[np.where(labels == best, second, best)], below)
         step = _CELLS_PER_SWEEP // (self._plan.n_tests + 1) + 1
-        try:
-            for part in slices(len(rows), step):
-                state = self._new_state(-1)
-                rivals = RivalRows(state.record, self._grid, rows[part], labels[part], losses[part])
-                for _ in self._sweep(state, None, deadline):
-                    rivals.sort()
-                losses[part] = rivals.losses()
-        except DeadlinePassedError:
-            return None
+        for part in slices(len(rows), step):
+            state = self._new_state(-1)
+            rivals = RivalRows(state.record, self._grid, rows[part], labels[part], losses[part])
+            for _ in self._sweep(state, None, deadline):
+                rivals.sort()
+            losses[part] = rivals.losses()
         return losses
 
     def _scan(

@@ -2,12 +2,12 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from functools import cache
 from threading import Lock, RLock
 from time import monotonic
-from typing import Any, Self
+from typing import Any
 
 QUIET_SECONDS = 2.0
 _IMPORTED_BY = os.getpid()
@@ -38,7 +38,7 @@ def _bar_class(process: int) -> Any:
     return type("tqdm", (auto.tqdm,), {"_lock": lock, "monitor_interval": 0})
 
 
-class ProgressBar:
+class ProgressBar(AbstractContextManager["ProgressBar"]):
     """Counts work in `n`, and draws it on stderr at any update after `QUIET_SECONDS`.
 
     Use it as a context. `done` of the `total` units are counted already.
@@ -70,9 +70,6 @@ class ProgressBar:
         """Show a few words after the count."""
         self._status = text
         self.update(0)
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_error: object) -> None:
         with self._lock:

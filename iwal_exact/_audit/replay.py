@@ -21,6 +21,7 @@ from hypothesis_classes._support import AnyArray, BoolArray, Codes, FloatArray, 
 from .._stream.algorithm.guided import Guided
 from .._stream.algorithm.schedule import AnyRule, sees_step
 from .._stream.algorithm.step import UNIT, integer_weight, mean_gap
+from .._stream.algorithm.stream import as_used
 from .._stream.algorithm.view import Step
 from .._stream.learner import ActiveLearner
 from .bounds import Bounds, Patience
@@ -114,11 +115,6 @@ def gap_between(loss: int, rival_loss: int) -> int:
     return NO_CHALLENGER if rival_loss == NO_CHALLENGER else rival_loss - loss
 
 
-def as_used(chance: float) -> float:
-    """A rule's P as the learner uses it: the reciprocal of an integer weight."""
-    return UNIT / (integer_weight(chance) or inf)
-
-
 class Replay:
     """One pass of an exact learner over a log.
 
@@ -185,9 +181,9 @@ class Replay:
         if position < self._step_rule_ends:
             with suppress(UnprovenError):
                 step = self._next_step()
-                step._compare()  # now, or it would overwrite the two numbers later
+                # Compare now, or a later comparison would overwrite the two numbers.
+                step._best = step._compare()[0]._replace(loss=loss)
                 step._gap = gap
-                step._best_loss = loss
                 return as_used(self._stepper.try_out(step))
         return nan
 
@@ -218,8 +214,8 @@ class Replay:
         (new,) = weights.nonzero()
         if not len(new):
             return
-        rows = self._encoded[start - self._start :].take(new, axis=0)
-        sample = self._log.labels[start:][new], weights[new]
+        rows = self._encoded[start - self._start + new]
+        sample = self._log.labels[start + new], weights[new]
         self._stream.tally.add(rows, *sample)
         # Losses only grow, so the lower bound holds. A minimiser that gets these rows right is
         # still one, and needs no new solve.

@@ -18,7 +18,7 @@ from ..experiments import Learner, Table, run_experiment, summarize
 from ..experiments._settings import Setting
 from ..plots import error_curves
 from .costs import chosen_costs, cost_lines, cost_records
-from .options import COUNT, RULE, Option, build_rule, rule_options, whole_number
+from .options import RULE, Option, build_rule, rule_options, whole_number
 from .output import check_outputs, print_report, show_progress
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ def comparison_options(seeds: int) -> list[Any]:
     """The options for the query rule, the seeds and the output."""
     return [
         *RULE,
-        Option("--labels N", "instead: spread at most N labels over the stream", type=COUNT),
+        Option("--labels N", "instead: spread at most N labels over the stream"),
         Option("--guided", "instead: let a guide choose about 4%% of the rows, or --labels"),
         Option(
             "--pool",
@@ -47,7 +47,7 @@ def comparison_options(seeds: int) -> list[Any]:
         ),
         "seeds and output",
         Option("--seed N", "the first seed (default 0)", type=whole_number(0), default=0),
-        Option("--seeds N", "how many seeds (default %(default)s)", type=COUNT, default=seeds),
+        Option("--seeds N", "how many seeds (default %(default)s)", default=seeds),
         Option("--json", "print the report as JSON"),
         Option("--plot FILE", "draw error against labels: .png, .pdf or .svg (the plot extra)"),
         Option("--output CSV", "write every seed's learning curves to a CSV file"),

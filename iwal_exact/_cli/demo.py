@@ -23,7 +23,7 @@ from .._sheets.settings import counted
 from .._stream.learner import ActiveLearner
 from .comparison import check_arguments, compare, comparison_options, indented
 from .costs import COST, chosen_costs
-from .options import COUNT, Option
+from .options import Option
 
 # A problem, a class and its bins. Each class holds its problem's best hypothesis, so the excess
 # error is also that over the class's best.
@@ -51,7 +51,7 @@ OPTIONS = [
         type=float,
         default=0.1,
     ),
-    Option("--rows N", f"the length of each stream (default {_ROWS})", type=COUNT, default=_ROWS),
+    Option("--rows N", f"the length of each stream (default {_ROWS})", default=_ROWS),
     COST,
     *comparison_options(seeds=20),
 ]

@@ -29,16 +29,19 @@ class Option:
     """One line of a command's help.
 
     `usage` is a name and a word for its value, as in "--bins N", and `more` goes to argparse. An
-    option that has neither a value nor more is a switch.
+    option that has neither a value nor more is a switch. Unless it is given another type, N is a
+    whole number from 1 up. Help that starts with "* " marks an option that may be repeated.
     """
 
     def __init__(self, usage: str, help: str, **more: Any) -> None:
         self.name, _, metavar = usage.partition(" ")
-        self.arguments = {"help": help, **more}
         if metavar:
-            self.arguments["metavar"] = metavar
-        elif not more:
-            self.arguments["action"] = "store_true"
+            more["metavar"] = metavar
+        if metavar == "N":
+            more.setdefault("type", whole_number(1))
+        if help.startswith("* "):
+            more["action"] = "append"
+        self.arguments = {"help": help} | (more or {"action": "store_true"})
 
 
 def whole_number(minimum: int) -> Callable[[str], int]:
@@ -88,7 +91,6 @@ def _line_ranges(text: str) -> list[tuple[int, int]]:
     return runs
 
 
-COUNT = whole_number(1)
 SHARE = number_within(0, 1)
 _POSITIVE = number_within(0)
 
@@ -111,8 +113,8 @@ READING_CELLS = [
         type=_line_ranges,
         action="extend",
     ),
-    Option("--missing WORD", "* one more spelling of a missing value", action="append"),
-    Option("--not-missing WORD", "* a real value that looks missing, such as NA", action="append"),
+    Option("--missing WORD", "* one more spelling of a missing value"),
+    Option("--not-missing WORD", "* a real value that looks missing, such as NA"),
 ]
 READING_VALUES = [
     *READING_CELLS,
@@ -126,9 +128,9 @@ READING_VALUES = [
 ]
 READING = [
     *READING_VALUES,
-    Option("--ignore COLUMN", "* do not learn from this column", action="append"),
-    Option("--keep COLUMN", "* learn from it although it looks like an id", action="append"),
-    Option("--categorical COLUMN", "* take its cells as categories, as written", action="append"),
+    Option("--ignore COLUMN", "* do not learn from this column"),
+    Option("--keep COLUMN", "* learn from it although it looks like an id"),
+    Option("--categorical COLUMN", "* take its cells as categories, as written"),
 ]
 
 CLASS = [
@@ -145,11 +147,11 @@ CLASS = [
         "balanced spends every bin, even on a mostly-zero column (default balanced)",
         choices=BINNINGS,
     ),
-    Option("--depth N", "trees: the most tests on a path (default 2); implies trees", type=COUNT),
-    Option("--count N", "intervals: the most intervals (default 1)", type=COUNT),
-    Option("--max-tests N", "boxes and scorecards: the most tests (default 3 and 4)", type=COUNT),
-    Option("--length N", "rule-lists: the most rules (default 3)", type=COUNT),
-    Option("--max-points N", "scorecards: the most points for one test (default 2)", type=COUNT),
+    Option("--depth N", "trees: the most tests on a path (default 2); implies trees"),
+    Option("--count N", "intervals: the most intervals (default 1)"),
+    Option("--max-tests N", "boxes and scorecards: the most tests (default 3 and 4)"),
+    Option("--length N", "rule-lists: the most rules (default 3)"),
+    Option("--max-points N", "scorecards: the most points for one test (default 2)"),
     Option(
         "--solver",
         "boxes, rule-lists and scorecards: how to find the same optima (default auto)",

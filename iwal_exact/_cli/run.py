@@ -32,7 +32,6 @@ from .comparison import check_arguments, compare, comparison_options
 from .costs import COST
 from .options import (
     CLASS,
-    COUNT,
     FILE,
     READING,
     SHARE,
@@ -52,7 +51,7 @@ OPTIONS = [
         type=SHARE,
         default=0.25,
     ),
-    Option("--rows N", "stream at most N of the other rows", type=COUNT),
+    Option("--rows N", "stream at most N of the other rows"),
     COST,
     *CLASS,
     *comparison_options(seeds=5),

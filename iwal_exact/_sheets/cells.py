@@ -23,7 +23,7 @@ Cell = str | int | float | date | None
 _LONGEST_TEXT = 32_000  # Excel's cells hold 32,767 UTF-16 units
 FORMULA_STARTS = "=", "+", "-", "@"
 # From twelve digits on, Excel shows a number as 1.23457E+11, and saves it so in a CSV file.
-_SAFE_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,10}")
+SAFE_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,10}")
 # A workbook cannot hold these, and in a CSV file they pass for binary data.
 _STAND_INS = (
     {code: 0x2400 + code for code in range(0x20) if chr(code) not in "\t\n\r"}
@@ -43,7 +43,7 @@ _CONSTANT = re.compile(r"true|false|wahr|falsch|vrai|faux|verdadero|falso|#n/a|#
 
 def _is_formula(text: str) -> bool:
     start = narrow(clean(text)).lstrip('"')
-    return start.startswith(FORMULA_STARTS) and not _SAFE_INTEGER.fullmatch(text)
+    return start.startswith(FORMULA_STARTS) and not SAFE_INTEGER.fullmatch(text)
 
 
 def _defused(text: str) -> str:
@@ -53,7 +53,7 @@ def _defused(text: str) -> str:
 
 def _passes_for_a_value(text: str) -> bool:
     """Whether a spreadsheet may read it as a number, date or truth value, and save another text."""
-    if len(text) > 400 or _SAFE_INTEGER.fullmatch(text):
+    if len(text) > 400 or SAFE_INTEGER.fullmatch(text):
         return False
     text = narrow(clean(text)).lower()
     has_other_words = any(map(str.isalpha, _VALUE_WORDS.sub("", text)))
@@ -81,7 +81,7 @@ def cell_of(value: Any) -> Any:
     if isinstance(value, (float, np.floating)) and isfinite(value):
         number = float(str(value))  # as it prints, which is shorter for a float32
         return int(number) if number.is_integer() and abs(number) < 1e15 else number
-    if isinstance(value, Integral) and _SAFE_INTEGER.fullmatch(str(value)):
+    if isinstance(value, Integral) and SAFE_INTEGER.fullmatch(str(value)):
         return int(value)
     if isinstance(value, np.datetime64):
         value = value.astype("M8[us]").item() if "1901" < str(value) < "9999" else value
@@ -110,7 +110,7 @@ class Keys:
 
     def cell(self, value: Any, in_csv: bool) -> str | int:
         """How one of the values is written."""
-        if type(plain(value)) is int and _SAFE_INTEGER.fullmatch(str(value)):
+        if type(plain(value)) is int and SAFE_INTEGER.fullmatch(str(value)):
             return int(value)
         text = _text(value).replace("\r", "␍")  # which a spreadsheet would drop
         if in_csv or text[:1].isspace():  # a workbook may be saved as CSV, where padding is lost

@@ -4,6 +4,7 @@ import operator
 import re
 from collections.abc import Callable, Sequence
 from itertools import dropwhile, zip_longest
+from statistics import median_high
 from typing import Any
 
 import numpy as np
@@ -125,7 +126,7 @@ def _header_row(page: Page, wanted: set[str]) -> int:
     """The row of the column names: below any titles, and holding the wanted ones if one does."""
     head = {row: list(map(folded, page.words(row))) for row in page.head()}
     filled = {row: sum(map(bool, words)) for row, words in head.items()}
-    usual = sorted(filled.values())[len(head) // 2]
+    usual = median_high(filled.values())
 
     def is_full(row: int) -> bool:
         # Pandas leaves the names above an index blank, however many levels it has.

@@ -28,24 +28,20 @@ def checked_reply(stream: Stream, reply: Reply) -> Reply:
     raise ValueError(f"row k={k} is not pending: {reason}")
 
 
-def _id_matcher(stream: Stream) -> Matcher | None:
+def _id_matcher(stream: Stream) -> Matcher:
     """Every id that a query has had, lest a closed query's be taken for a pending one like it."""
-    if stream.store is None:
-        return None
-
-    def matcher() -> Matcher:
-        ids = stream.queries().ids
-        every = [*(() if ids is None else ids), *stream.discarded_ids]
-        return Matcher({lookup_key(id): id for id in every if id is not None}.values())
-
-    return stream.id_matchers.latest(stream.n_asked, matcher)
+    ids = stream.queries().ids
+    every = [*(() if ids is None else ids), *stream.discarded_ids]
+    return Matcher({lookup_key(id): id for id in every if id is not None}.values())
 
 
 def _k_for_id(stream: Stream, id: Any) -> int:
     ks = stream.with_id(id)
     maybe_rounded = isinstance(id, float) and abs(id) >= 2**53
-    if (maybe_rounded or not ks) and (matcher := _id_matcher(stream)) and matcher.find(id):
-        ks = stream.with_id(matcher.values[matcher.index(id, "the id")])
+    if (maybe_rounded or not ks) and stream.store is not None:
+        matcher = stream.id_matchers.latest(stream.n_asked, _id_matcher, stream)
+        if matcher.find(id):
+            ks = stream.with_id(matcher.values[matcher.index(id, "the id")])
     if not ks:
         raise ValueError(f"no pending query has the id {id!r}")
     if len(ks) > 1:

@@ -35,7 +35,7 @@ def heaviest_weights(stream: Stream, gaps: FloatArray = _UNBOUNDED) -> FloatArra
     # Run the schedule again, for the constants that were in force from each of `starts`.
     schedule = Schedule(stream.schedule.rule)
     queries = stream.queries()
-    asked = np.sort(np.append(queries.k, list(stream.discarded)))
+    asked = np.union1d(queries.k, list(stream.discarded))
     starts = []
     rules: list[Any] = []
     seen = 0
@@ -50,8 +50,9 @@ def heaviest_weights(stream: Stream, gaps: FloatArray = _UNBOUNDED) -> FloatArra
         return _UNBOUNDED
     ends = _ends(stream)
     steps = zip(np.searchsorted(starts, ends) - 1, gaps.tolist(), ends.tolist(), strict=True)
-    weights = [integer_weight(rules[at].chance(None, gap, k)) for at, gap, k in steps]
-    return np.array([weight / UNIT or inf for weight in weights])
+    return np.array(
+        [integer_weight(rules[at].chance(None, gap, k)) / UNIT or inf for at, gap, k in steps]
+    )
 
 
 def heaviest_apart(stream: Stream, batch: Batch, predicted: Codes) -> FloatArray:

@@ -93,7 +93,10 @@ def class_weights(
         return {c: total and share / total for c, total in zip(classes, totals, strict=True)}
     if not isinstance(class_weight, Mapping):
         raise ValueError(f"class_weight must be a dict, 'balanced' or None, got {class_weight!r}")
-    given = {plain(label): plain(weight) for label, weight in class_weight.items()}
+    given = {
+        plain(label): checked_cost(f"class_weight[{plain(label)!r}]", plain(weight))
+        for label, weight in class_weight.items()
+    }
     # A fold may lack a class, so an unknown key is a slip only if some class has no weight.
     unknown = given.keys() - set(classes)
     left_out = set(classes) - given.keys()
@@ -101,8 +104,6 @@ def class_weights(
         raise ValueError(
             f"class_weight names {in_order(unknown)}, which y lacks, and not {in_order(left_out)}"
         )
-    for label, weight in given.items():
-        checked_cost(f"class_weight[{label!r}]", weight)
     found = {label: given.get(label, 1) for label in classes}
     if not any(found.values()):
         raise ValueError("class_weight must not be all zero")

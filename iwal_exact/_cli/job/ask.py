@@ -19,7 +19,7 @@ from ..._pool.people.batch import check_target, write_sheet
 from ..._sheets import CsvSettings
 from ..._sheets.settings import counted
 from ..._sheets.text import clean
-from ..options import COUNT, Option
+from ..options import Option
 from ..output import check_output, note, print_text
 from .opened import JOB, open_job
 from .source import command
@@ -28,7 +28,7 @@ _CODE = re.compile(r"0\d+|\d{12,}")
 
 OPTIONS = [
     JOB,
-    Option("n N", "how many rows", type=COUNT, nargs="?"),
+    Option("n N", "how many rows", nargs="?"),
     Option("--output SHEET", "a .csv or .xlsx file", required=True),
     Option("--pending", "send the rows that await a label again; with N, first among N rows"),
     Option("--overwrite", "replace SHEET even if it holds untold work"),

@@ -12,7 +12,6 @@ learned from nor shown, unless you --keep it. Without --tolerance there is no ve
 """
 
 import os
-import re
 from argparse import Namespace
 from itertools import combinations
 from pathlib import Path
@@ -24,6 +23,7 @@ from hypothesis_classes._data import folded, spelling
 from ..._pool import PoolLearner
 from ..._pool.people.sheet import Terms
 from ..._sheets import CsvError, TextTable, TypedTable, read_table
+from ..._sheets.cells import SAFE_INTEGER
 from ..._sheets.settings import BLANKS, counted, listed, option, shown
 from ..._sheets.text import clean
 from ..costs import COST, chosen_costs
@@ -98,7 +98,7 @@ def _classes(words: list[str]) -> list[Any]:
             raise ValueError(
                 f"--classes has {listed([one, other])}, which a sheet could not tell apart"
             )
-    whole = all(re.fullmatch(r"0|-?[1-9][0-9]{0,10}", label) for label in labels)
+    whole = all(map(SAFE_INTEGER.fullmatch, labels))
     return list(map(int, labels)) if whole else labels
 
 

@@ -1,5 +1,6 @@
 """The `Guided` rule, and what a stream records under it. `_stream.guided` does the work."""
 
+from bisect import bisect
 from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -207,9 +208,7 @@ class Record:
 
     def rows(self, start: int, stop: int) -> Kept | None:
         """The kept rows with ``start < k <= stop``, if there are any."""
-        first = len(self.parts)
-        while first and self.parts[first - 1].k[-1] > start:
-            first -= 1
+        first = bisect(self.parts, start, key=lambda part: part.k[-1])
         if first == len(self.parts):
             return None
         self.parts[first:] = [joined(self.parts[first:])]
@@ -224,11 +223,11 @@ class Record:
 
     def is_whole(self, n_seen: int) -> bool:
         """Whether it has just the rows that its epochs keep, without which a bet is wrong."""
-        wanted = [np.zeros(0)]
+        wanted: list[int] = []
         for start, stop, stride in map(attrgetter("start", "stop", "stride"), self.epochs):
-            wanted.append(np.arange(start // stride + 1, min(stop, n_seen) // stride + 1) * stride)
+            wanted += range(start - start % stride + stride, min(stop, n_seen) + 1, stride)
         rows = self.rows(0, n_seen)
-        return np.array_equal(np.concatenate(wanted), rows.k if rows else [])
+        return np.array_equal(wanted, rows.k if rows else [])
 
     def forget_after(self, n_seen: int) -> None:
         """Drop whatever was decided beyond the rows seen."""

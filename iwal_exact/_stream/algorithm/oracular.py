@@ -55,11 +55,10 @@ class OracularCAL(Successor):
     def probability_at(self, step: Step) -> float:
         """1 for a disputed row. Any other gets its predicted label, and the probability 0."""
         n_seen = step.k - 1
-        kept = step._kept
         if n_seen < FIRST_ROWS:
             return 1.0
         reach = radius(self.c0, self.alpha, step.best_error, n_seen)
-        most = integer_radius(reach, n_seen, kept.tally.scale.gap_unit)
+        most = integer_radius(reach, n_seen, step._unit)
         if step._integer_gap(most, most + 1) <= most:
             return 1.0
         return step._impute(step.best.predict_row(step._row))

@@ -41,6 +41,11 @@ def chance_of(weight: int) -> float:
     return UNIT / weight if weight else 0.0
 
 
+def as_used(chance: float) -> float:
+    """A rule's P as the learner uses it: the reciprocal of an integer weight."""
+    return chance_of(integer_weight(chance))
+
+
 def _one_row(k: int, weight: int, label: int, values: AnyArray, id: Any) -> Batch:
     ids = None if id is None else object_array([id])
     labels = np.array([label], np.int32)
@@ -200,7 +205,7 @@ class Stream(WeightedSample):
                     x = Step(self, k, row, cells, at)
                     is_stepper = isinstance(rule, Stepper)
                     chances.append(rule.try_out(x) if is_stepper else rule.chance(x, x.gap, k))
-        return np.array([chance_of(integer_weight(chance)) for chance in chances])
+        return np.array(list(map(as_used, chances)))
 
     @contextmanager
     def taking(self, rows: Rows) -> Iterator[None]:

@@ -35,7 +35,6 @@ class Step:
     _compared: tuple[Optimum, Optimum | None, int] | None = None
     _best: Optimum | None = None
     _gap: int | None = None
-    _best_loss: int | None = None  # set only to try a rule on another oracle's answer
 
     def __init__(
         self, kept: WeightedSample, k: int, row: AnyArray, cells: Callable[[], AnyArray], index: int
@@ -129,8 +128,7 @@ class Step:
     @property
     def best_error(self) -> float:
         """The weighted loss of `best` over the k − 1 rows seen; 0 at the first."""
-        loss = self._optimum().loss if self._best_loss is None else self._best_loss
-        return self._current.tally.mean_cost(loss, self.k - 1)
+        return self._current.tally.mean_cost(self._optimum().loss, self.k - 1)
 
     @property
     def sample(self) -> Sample:
@@ -151,9 +149,8 @@ class Step:
             return 0.0
         rows, (_, weights, labels, _, _) = kept.encoded()
         costs = kept.tally.scale.costs
-        ours, theirs = (np.asarray(h.predict_encoded(rows), np.intp) for h in (self.best, rival))
-        differ = np.flatnonzero(ours != theirs)
-        extra = costs.of(labels[differ], theirs[differ]) - costs.of(labels[differ], ours[differ])
-        terms = weights[differ] / UNIT * (extra / costs.largest)
+        ours, theirs = (costs.of(labels, h.predict_encoded(rows)) for h in (self.best, rival))
+        terms = weights / UNIT * ((theirs - ours) / costs.largest)
+        terms = terms[terms != 0]  # most are 0, and exact sums are slow
         mean = fsum(terms) / n_seen
         return max(fsum(terms * terms) / n_seen - mean * mean, 0.0) / n_seen

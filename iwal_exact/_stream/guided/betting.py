@@ -92,7 +92,7 @@ class Planner:
             ):
                 rule = self._adopt()
                 bet = []
-        elif not (proof.aim.has_model or (self._backed and self._keeps(self._backed, bet))):
+        elif not (proof.aim.has_model or (self._backed and self._keeps(bet))):
             rule = self._adopt()
         # Rows that were settled for another rule, or a looser tolerance, do not serve this claim.
         settled_at = max((each.settled_at for each in bet), default=0)
@@ -102,10 +102,10 @@ class Planner:
         self._epoch = replace(self._epoch, rule=rule, is_challenge=is_challenge, bet=number)
         return self._challenge(bet) if is_challenge else self._backing(bet)
 
-    def _keeps(self, held: Hypothesis, bet: Bet) -> bool:
+    def _keeps(self, bet: Bet) -> bool:
         """Whether a change to the favourite would cost more than the lead that it seems to have."""
         tolerance = self._tolerance
-        lead = pricing.TRUSTED_LEAD * self._forecast.lead(self._favourite, held)
+        lead = pricing.TRUSTED_LEAD * self._forecast.lead(self._favourite, self._backed)
         staked = staked_on(bet, bet[-1].rule)
         debt = self._proof.debt(bet[-1])
         luck = max(self._forecast.luck(self._favourite), staked * lead)
@@ -160,10 +160,11 @@ class Planner:
         tolerance = self._tolerance
         rule = self._epoch.rule
         staked = staked_on(bet, rule)
+        worth = staked * tolerance  # what those stakes have paid of the debt
         debt = proof.debt(self._epoch)
 
         # 1. The rows that are settled
-        if rule == MODEL or staked * tolerance >= _YOUTH * debt or (bet and bet[-1].settled_at):
+        if rule == MODEL or worth >= _YOUTH * debt or (bet and bet[-1].settled_at):
             self._epoch = replace(self._epoch, settled_at=proof.tolerance)
         settle = proof.settling(bet, rule, self._epoch.settled_at)
         distinct = Distinct.of(typical.codes)
@@ -177,7 +178,7 @@ class Planner:
         # 2. The Σλ to come, against the rule itself, the favourite and the luckiest member so far
         members = self._backed, self._favourite, forecast.maximum(leads).member
         rivals = [luck_and_lead(member) for member in members if member]
-        lacking = debt - staked * tolerance
+        lacking = debt - worth
         needs = [(lacking + luck, lead) for luck, lead in rivals]
         to_come = pricing.stake_to_come(needs, tolerance, staked)
 
@@ -204,9 +205,9 @@ class Planner:
             most = lacking + found.bound - to_come * tolerance
             return pricing.Shortfalls(self._fit.H, forecast.distinct, found, np.arange(0), most, 1)
 
-        is_late = staked * tolerance >= debt / 2
+        is_late = worth >= debt / 2
         is_old = self._epoch.start - proof.aim.start >= _OVERDUE_ROWS
-        is_overdue = is_old and staked * tolerance >= _OVERDUE * debt
+        is_overdue = is_old and worth >= _OVERDUE * debt
         accepted = _OVERDUE_SHORTFALL if is_overdue else pricing.CLEAR
         backed = typical.choices_of(self._backed)
         ladder = pricing.Ladder(shortfalls, distinct, backed, is_late, accepted)

@@ -154,10 +154,8 @@ class Steering(Judge):
         """The member that a proof is about, or else the minimiser of a fresh tally."""
         if (proof := self.proof) and (member := proof.hypothesis):
             return member
-
         return self._minimisers.latest(self._stream.n_labels, self._minimiser)
 
     def _minimiser(self) -> Hypothesis:
         fit = self._fit(self._stream.labelled().k.max(initial=0), ())
-        oracle: Oracle = (fit or self._stream).oracle
-        return oracle.best().hypothesis
+        return (fit or self._stream).oracle.best().hypothesis
