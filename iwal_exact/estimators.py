@@ -155,7 +155,7 @@ class _GridClassifier(_Parameters, ClassifierMixin, BaseEstimator):  # type: ign
     @as_value_error()
     def _hypothesis_class(self, X: Any, classes: AnyArray) -> HypothesisClass:
         kind = self.kind
-        if not callable(kind) and not (isinstance(kind, str) and kind in self._kinds):
+        if not callable(kind) and kind not in list(self._kinds):
             raise ValueError(
                 f"kind must be one of {list(self._kinds)} or a function of (grid, classes), "
                 f"got {kind!r}"
@@ -343,10 +343,11 @@ class ExactClassifier(_GridClassifier):
             present = distinct(y)  # a label seen only at weight 0 could otherwise win a tie
         H = self._hypothesis_class(X, present if len(present) > 1 else classes)
         self._warn_of_unused(H)
+        labels = H.classes
         true = H.labels.encode(y)
         of_rows = scale_weights(weights, len(y))
-        of_classes = scale_weights([by_class.get(label, 1) for label in H.classes], len(H.classes))
-        options: Fields = {"costs": as_costs(by_class, H.classes)}
+        of_classes = scale_weights([by_class.get(label, 1) for label in labels], len(labels))
+        options: Fields = {"costs": as_costs(by_class, labels)}
         with as_value_error():
             # A cost of 0 is not passed, since a subclass's `minimize` may not take one.
             if isinstance(H, Trees) and real_number("leaf_cost", self.leaf_cost, zero=True):
@@ -362,9 +363,9 @@ class ExactClassifier(_GridClassifier):
         self.slack_ = found.slack
         # Scaled weights are under 2⁶², so their products fit in floats whatever was given.
         masses = 1.0 * of_rows.integers * of_classes.integers[true]
-        shares = label_shares(found.hypothesis, H.encode(X), true, masses, len(H.classes))
+        shares = label_shares(found.hypothesis, H.encode(X), true, masses, len(labels))
         # H may lack a class that has no weight, so map its columns to those of `classes_`.
-        self._shares = shares @ [[own == c for c in as_objects(classes)] for own in H.classes]
+        self._shares = shares @ [[own == c for c in as_objects(classes)] for own in labels]
         self.hypothesis_ = found.hypothesis
         return self
 

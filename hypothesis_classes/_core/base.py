@@ -11,11 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._data.grid import Grid
-from .._data.indexes import check_same_order
 from .._data.labels import Labels
 from .._data.rows import Layout, Rows
-from .._data.weights import ScaledWeights, scale_weights
-from .._support.checks import one_per_row
+from .._data.weights import ScaledWeights, read_sample
 from .._support.types import AnyArray, Codes
 from .costs import CostMapping, Costs
 from .hypothesis import Constant, GridHypothesis, Hypothesis
@@ -280,12 +278,7 @@ class HypothesisClass(ABC):
         self, X: Any, y: Any, weights: Any, forbid: Any, costs: CostMapping | None
     ) -> Problem:
         """Check and encode the arguments of `minimize`."""
-        check_same_order(y, X, "y")
-        check_same_order(weights, X, "weights")
-        rows = self._layout.read(X)
-        labels = self.labels.encode(y)
-        one_per_row(labels, rows)
-        scaled = scale_weights(weights, len(rows))
+        rows, labels, scaled = read_sample(self._layout, self.labels, X, y, weights)
         prices = Costs(self.labels, costs)
         constraint = None if forbid is None else self._constraint(forbid, rows)
         counted = WeightedRows.of(labels, scaled, prices)

@@ -51,6 +51,7 @@ from .rows import Layout as Layout, Names as Names, Rows as Rows
 from .values import UnstorableError as UnstorableError, ValueCodec as ValueCodec
 from .weights import (
     TOTAL_LIMIT as TOTAL_LIMIT,
+    read_sample as read_sample,
     scale_weights as scale_weights,
     weight_sequence as weight_sequence,
 )

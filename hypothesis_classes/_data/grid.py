@@ -290,7 +290,7 @@ class Grid:
         """
         column, low, high = self._tests
         cells = codes[..., column[tests]]
-        return np.asarray((cells >= low[tests]) & (cells <= high[tests]))
+        return (cells >= low[tests]) & (cells <= high[tests])  # type: ignore[no-any-return]
 
     def describe(self, test: int, passed: bool = True) -> str:
         """Put a test into words.

@@ -8,9 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._support.types import AnyArray, IntArray
+from .._support.checks import one_per_row
+from .._support.types import AnyArray, Codes, IntArray
 from .cells import is_missing, object_array, plain
-from .labels import label_sequence
+from .indexes import check_same_order
+from .labels import Labels, label_sequence
+from .rows import Layout, Rows
 
 TOTAL_LIMIT = 2**62
 
@@ -48,6 +51,18 @@ def weight_sequence(weights: Any, n_rows: int) -> AnyArray:
             f"weights must be finite and not negative, but row {row} has {plain(array[row])!r}"
         )
     return array
+
+
+def read_sample(
+    layout: Layout, labels: Labels, X: Any, y: Any, weights: Any
+) -> tuple[Rows, Codes, ScaledWeights]:
+    """A caller's rows, label indices and weights, which must be as many and in one order."""
+    check_same_order(y, X, "y")
+    check_same_order(weights, X, "weights")
+    rows = layout.read(X)
+    indices = labels.encode(y)
+    one_per_row(indices, rows)
+    return rows, indices, scale_weights(weights, len(rows))
 
 
 def _over_common_unit(weights: AnyArray) -> tuple[AnyArray, Fraction]:

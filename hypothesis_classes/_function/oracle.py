@@ -152,8 +152,8 @@ class FunctionOracle(Engine, Solver):
         if getattr(answer, "slack", 0):
             raise RuntimeError(_UNPROVEN)
         if self._last:  # a copy of a model may still share its state, through a closure for one
-            member, seen, predictions = self._last
-            if (member.predict_encoded(seen) != predictions).any():
+            earlier, seen, predictions = self._last
+            if (earlier.predict_encoded(seen) != predictions).any():
                 raise RuntimeError(
                     "solve changed an earlier answer, which copying did not protect: return a new "
                     "model from each call"
@@ -182,7 +182,7 @@ class FunctionOracle(Engine, Solver):
         def scored(each: Solved) -> Found:
             return Found(each, int(weights[each.predict_encoded(rows) != labels].sum()))
 
-        found = member and scored(member)
+        found = scored(member) if member else None
         for earlier in [scored(each) for each in list(self._answers) if each.layout == layout]:
             if allowed(earlier, forbidden):
                 self._require_no_worse(found, found.loss if found else NO_CHALLENGER, earlier)

@@ -13,8 +13,7 @@ from .._core.hypothesis import GridHypothesis
 from .._core.sql import Case, Sql, SqlTable, label_literals
 from .._data.grid import Grid
 from .._data.labels import Labels
-from .._data.weights import scale_weights
-from .._support.checks import one_per_row
+from .._data.weights import read_sample
 from .._support.optional import require
 from .._support.types import AnyArray, BoolArray
 
@@ -138,10 +137,7 @@ class Tree(GridHypothesis):
 
     def _leaf_notes(self, X: Any, y: Any, weights: Any) -> list[str]:
         """Each leaf's rows and error, passing leaves first."""
-        rows = self.grid._layout.read(X)
-        labels = self.labels.encode(y)
-        one_per_row(labels, rows)
-        scaled = scale_weights(weights, len(rows))
+        rows, labels, scaled = read_sample(self.grid._layout, self.labels, X, y, weights)
         codes = self.grid._encode(rows)
 
         def notes(node: Node, reached: BoolArray) -> list[str]:

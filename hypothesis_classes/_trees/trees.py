@@ -148,12 +148,14 @@ class Trees(GridClass):
 
     def _check_size(self, n_rows: int, rows: AnyArray | None) -> None:
         n_copies = n_rows * (len(self.classes) - 1)
-        if starts_sorted(self.grid, self._shape):
-            require_sorted_room(n_copies, n_tested_columns(self.grid), self._shape.depth)
+        grid = self.grid
+        tests = grid._tests
+        if starts_sorted(grid, self._shape):
+            require_sorted_room(n_copies, n_tested_columns(grid), self._shape.depth)
         else:
-            RowLog(self.grid._tests, self.grid._tests).require_room(n_copies)
+            RowLog(tests, tests).require_room(n_copies)
         if self.time_limit is None:
-            refuse_if_hopeless(self.grid._tests, self._shape.depth, n_copies)
+            refuse_if_hopeless(tests, self._shape.depth, n_copies)
 
     @property
     def size(self) -> int:

@@ -1,5 +1,6 @@
 """Replaying the log of another program."""
 
+from collections.abc import Sized
 from dataclasses import dataclass
 from decimal import Decimal
 from math import nan
@@ -30,11 +31,12 @@ from hypothesis_classes._support import (
 
 from .._stream.algorithm.schedule import AnyRule, sees_step
 from .._stream.algorithm.step import LEAST_PROBABILITY, UNIT
+from .._stream.algorithm.stream import as_used
 from .._stream.learner import DEFAULT_RULE
 from .._support.oracle_functions import rows_for_exact
 from .bounds import best_solution
 from .log_report import LogReport
-from .replay import Log, Replay, StepTable, as_used
+from .replay import Log, Replay, StepTable
 
 DEFAULT_TOLERANCE = 1e-4
 # Undoes the rounding of two divisions, so that our own probabilities give back our own weights.
@@ -56,18 +58,18 @@ class LogRowError(ValueError):
         return f"row {self.row} (k={self.row + 1}) {self.problem}"
 
 
-def _column(name: str, values: Any, n_rows: int) -> AnyArray:
+def _column(name: str, values: Any, rows: Sized) -> AnyArray:
     array = label_sequence(values, name, "value")
-    one_per_row(array, range(n_rows), name, "entries")
+    one_per_row(array, rows, name, "entries")
     return array
 
 
-def _numbers(name: str, values: Any, n_rows: int) -> FloatArray:
+def _numbers(name: str, values: Any, rows: Sized) -> FloatArray:
     """A column as floats, with NaN for the missing, and all NaN if there is no column."""
-    floats = np.full(n_rows, nan)
+    floats = np.full(len(rows), nan)
     if values is None:
         return floats
-    array = _column(name, values, n_rows)
+    array = _column(name, values, rows)
     if array.dtype.kind in "biuf":
         return array.astype(float)
     for row, cell in enumerate(array):
@@ -95,9 +97,8 @@ def _read(
     labelled: BoolArray, probabilities: Any, weights: Any, queried: Any, tolerance: float
 ) -> tuple[FloatArray, FloatArray]:
     """Every probability that is known, and every row's weight, which is 0 unless it was queried."""
-    n_rows = len(labelled)
-    chance = _numbers("probability", probabilities, n_rows)
-    weight = _numbers("weight", weights, n_rows)
+    chance = _numbers("probability", probabilities, labelled)
+    weight = _numbers("weight", weights, labelled)
     _refuse((chance < 0) | (chance > 1), "has the probability {}, outside 0 to 1", chance)
     _refuse(
         (weight != 0) & (weight < 1),
@@ -106,7 +107,7 @@ def _read(
     )
     has_weight = weight > 0
     if queried is not None:
-        flags = _numbers("queried", queried, n_rows)
+        flags = _numbers("queried", queried, labelled)
         _refuse(~np.isin(flags, [0, 1]), "has {} in queried, which must be true or false", flags)
         asked = flags == 1
     elif weights is None or has_weight.all():
@@ -278,11 +279,11 @@ def audit_log(
     if probability is None and weight is None:
         raise ValueError("a log needs probability or weight, one entry per row")
     tolerance = real_number("tolerance", tolerance, 1, zero=True)
-    y = _column("y", y, len(rows))
+    y = _column("y", y, rows)
     labels = H.labels.find(y)
     unknown = labels == UNKNOWN
     labelled = ~unknown  # a blank may be one of the classes
-    labelled[unknown] = [label is not None and not is_blank(label) for label in y[unknown]]
+    labelled[unknown] = [not is_blank(label) for label in y[unknown]]
     logged, weights = _read(labelled, probability, weight, queried, tolerance)
     unknown &= weights > 0
     if unknown.any():

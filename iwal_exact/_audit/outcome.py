@@ -13,6 +13,7 @@ from hypothesis_classes import HypothesisClass
 from hypothesis_classes._driver import CostMapping, Costs
 from hypothesis_classes._support import Fields
 
+from .._bounds.totals import effective_size
 from .._stream.algorithm.schedule import AnyRule
 from .._stream.algorithm.step import UNIT
 from .._stream.algorithm.tally import Tally
@@ -77,7 +78,7 @@ def outcome_of(
         "error": test_error(active),
         "random_error": test_error(passive),
         "weight_share": float(weights.sum() / n_rows),
-        "effective_size": float(weights.sum() ** 2 / (weights @ weights or 1)),
+        "effective_size": effective_size(weights),
         "supports_unbiased_estimates": sums_to_rows(weights, n_rows),
     }
 

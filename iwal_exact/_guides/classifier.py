@@ -11,6 +11,7 @@ from hypothesis_classes import HypothesisClass
 from hypothesis_classes._data import Rows
 from hypothesis_classes._support import AnyArray, warn
 
+from .._support.classifier_input import as_features, takes_as_classes
 from .experts import FOLDS, Known, Opinion, View
 
 FIRST_BATCH = 4
@@ -29,8 +30,7 @@ def checked_guide(guide: Any) -> Any:
 
 
 def _cells(rows: Rows) -> Any:
-    given = rows.as_given()
-    return given[:, None] if given.ndim == 1 and given.dtype.kind in "biuf" else given
+    return as_features(rows.as_given())
 
 
 class CallersClassifier:
@@ -51,9 +51,7 @@ class CallersClassifier:
         # It learns the caller's own labels, for the sake of class_weight, unless scikit-learn
         # would take them for a regression's targets, or not at all.
         indices = np.arange(len(H.classes))
-        own = H.labels.decode(indices)
-        is_whole = own.dtype.kind == "f" and (own == own.round()).all()
-        self._targets = own if is_whole or own.dtype.kind in "biU" else indices
+        self._targets = H.labels.decode(indices) if takes_as_classes(H.labels) else indices
 
     def check(self, rows: Rows) -> None:
         """Refuse a classifier that cannot learn from a first batch, and then predict every row."""

@@ -57,7 +57,6 @@ def _group(
 def _support(codes: AnyArray, starts: IntArray, weights: IntArray, everyone: int) -> IntArray:
     n_members = len(weights)
     out = np.zeros(starts[-1], np.int64)
-    lanes = np.zeros((n_members, 4), np.int64)
     for row, slots in enumerate(codes):
         own = pointer_to(out, starts[row])
         count = starts[row + 1] - starts[row]
@@ -70,13 +69,8 @@ def _support(codes: AnyArray, starts: IntArray, weights: IntArray, everyone: int
                 own[slot] = total
                 own[0] -= total
             continue
-        # A histogram in four lanes, so that one addition to a group need not wait for the last.
         for each in range(n_members):
-            lanes[slots[each], each % 4] += weights[each]
-        for slot in range(count):
-            for lane in range(4):
-                own[slot] += lanes[slot, lane]
-                lanes[slot, lane] = 0
+            own[slots[each]] += weights[each]
     return out
 
 
@@ -144,14 +138,14 @@ class Votes:
 
     def normalised(self, values: AnyArray) -> FloatArray:
         """Each group's share of its row's values."""
-        return np.asarray(values / self.by_row(values).clip(min=1e-9)[self.row_of])
+        return values / self.by_row(values).clip(min=1e-9)[self.row_of]  # type: ignore[no-any-return]
 
     def support(self, weights: FloatArray) -> FloatArray:
         """For each group, the sum of its members' weights."""
         # In fixed point, since sums of integers vectorise and those of floats do not.
         unit = float(abs(weights).sum()) * 2.0**-52 or 1.0
         whole = np.rint(weights / unit).astype(np.int64)
-        return np.asarray(_support(self.codes, self.starts, whole, whole.sum()) * unit)
+        return _support(self.codes, self.starts, whole, whole.sum()) * unit  # type: ignore[return-value]
 
     def totals(self, values: AnyArray) -> FloatArray:
         """For each member, the sum of its groups' values."""

@@ -290,7 +290,7 @@ class PoolLearner:
         width : float, optional
             `run` stops once ``high - low`` is at most this.
         """
-        if not isinstance(metric, str) or metric not in METRICS:
+        if metric not in list(METRICS):
             advice = "; accuracy is 1 less the error" * (metric == "accuracy")
             raise ValueError(f"metric must be one of {list(METRICS)}, got {metric!r}{advice}")
         if (label is None) != (metric == "error"):

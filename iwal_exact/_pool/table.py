@@ -10,20 +10,19 @@ from msgspec import Struct
 
 from hypothesis_classes import Enumerated, Hypothesis, HypothesisClass
 from hypothesis_classes._data import Layout, collected, folded, is_missing, is_pandas
-from hypothesis_classes._driver import Listed, is_model, predicted_indices
+from hypothesis_classes._driver import Listed
 from hypothesis_classes._support import (
     AnyArray,
     BoolArray,
     Codes,
     Fields,
     IntArray,
-    one_per_row,
     require_memory,
 )
 
 from .._guides.tally import Distinct, columns_among
 from .._guides.votes import Votes, listed_members, votes_of
-from .._labels.marking import all_columns, check_markable
+from .._labels.marking import all_columns, marked
 from .._storage.parts import Count, storable
 from .digests import cell_digests, codes_digest, fingerprints
 from .ids import RowIds
@@ -242,15 +241,5 @@ class PoolTable:
         model = H._resolve(model)
         if H._surely_holds(model):
             return self.predictions(model)
-        if is_model(model):
-            found = predicted_indices(model, self.whole.frozen(), H.labels, name)
-        elif not hasattr(model, "__len__") or isinstance(model, str):
-            raise TypeError(
-                f"{name} must have predict, be a function, or be predictions: {model!r}"
-            )
-        else:
-            one_per_row(model, self, name, "predictions")
-            self.ids.check_order(model, name)
-            found = H.labels.encode(model, name)
-        check_markable(H, found, name, self.ids.name)
-        return np.array(found, self.label_type)
+        self.ids.check_order(model, name)
+        return np.array(marked(H, model, self.whole, name, self.ids.name), self.label_type)

@@ -63,14 +63,15 @@ def _rows(
     try:
         while (line := reader.line_num + 1) <= len(lines):
             cells = next(reader)
-            if reader.line_num > len(lines):
+            end = reader.line_num
+            if end > len(lines):
                 raise CsvError(f"line {line} opens a quote that is never closed")
-            if reader.line_num > line and _swallows_rows(cells, separator, is_id):
+            if end > line and _swallows_rows(cells, separator, is_id):
                 raise CsvError(
                     f"line {line} opens a quote that runs over the rows down to line "
-                    f"{reader.line_num}: close it, or remove it"
+                    f"{end}: close it, or remove it"
                 )
-            yield reader.line_num, cells
+            yield end, cells
     except csv.Error as error:
         raise CsvError(f"line {line}: {error}: is a quote never closed?") from None
     finally:

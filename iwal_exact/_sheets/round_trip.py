@@ -65,15 +65,16 @@ def _shows_time(original: datetime, shown: datetime) -> bool:
 def _shows_date(original: datetime, returned: Any) -> bool:
     key = spelling(returned)
     clocks = [original.replace(tzinfo=None)]
-    if original.tzinfo is not None:
+    if original.tzinfo:
         with suppress(OverflowError):
             clocks.append(original.astimezone(UTC).replace(tzinfo=None))
     if isinstance(key, Moment):
-        if original.tzinfo is not None and key.time.tzinfo is not None:
-            return abs((original - key.time).total_seconds()) < 60
-        shown = [key.time.replace(tzinfo=None)]
+        moment = key.time
+        if original.tzinfo and moment.tzinfo:
+            return abs((original - moment).total_seconds()) < 60
+        shown = [moment.replace(tzinfo=None)]
         with suppress(ValueError):  # read in another locale
-            shown.append(shown[0].replace(month=key.time.day, day=key.time.month))
+            shown.append(shown[0].replace(month=moment.day, day=moment.month))
         return any(_shows_time(clock, each) for clock in clocks for each in shown)
     if isinstance(key, Decimal):
         return any(abs((clock - _SERIAL_ZERO) / _DAY - float(key)) < 1 for clock in clocks)
@@ -81,7 +82,7 @@ def _shows_date(original: datetime, returned: Any) -> bool:
     parts = {int(part) for part in re.findall(r"\d{1,4}", text)}
     if not parts or re.fullmatch(r"[\d:.]+:[\d:.]+( [ap]m)?", text):  # the time of day alone
         return bool(parts)
-    named_month = re.search(r"[^\W\d]{3}", text) is not None
+    named_month = re.search(r"[^\W\d]{3}", text)
     # In an unknown format, the day and the month must be there. Beside a month's name, as in
     # Mar-24, a lone number may be the day or the year.
     return any(

@@ -50,19 +50,17 @@ def _lengths(value: Cell) -> list[int]:
 def workbook_sheet(rows: Sequence[Sequence[Cell]], choices: Sequence[Cell]) -> bytes:
     """A header and rows as a workbook. The last column is to be filled in, from any `choices`."""
     from openpyxl import Workbook
-    from openpyxl.styles import Alignment, Border, Font, PatternFill, Side
+    from openpyxl.styles import Alignment, Font, PatternFill
     from openpyxl.worksheet.datavalidation import DataValidation
 
     book = Workbook()
     sheet = book.active
     sheet.title = "batch"
     wrapped = Alignment("left", "top", wrap_text=True)
-    underlined = Border(bottom=Side("thin", "D9D9D9"))
     for n, row in enumerate(rows, 1):
         for column, value in enumerate(row, 1):
             cell = _put(sheet, n, column, value)
             cell.alignment = wrapped
-            cell.border = underlined
         lines = max(sum(ceil(k / _WIDEST) or 1 for k in _lengths(value)) for value in row)
         sheet.row_dimensions[n].height = min(lines, _MOST_LINES) * _LINE_HEIGHT
         cell.number_format = _TEXT_FORMAT  # so that a label stays as it is typed
@@ -71,17 +69,11 @@ def workbook_sheet(rows: Sequence[Sequence[Cell]], choices: Sequence[Cell]) -> b
     columns[-1] += choices or [" " * (_WIDEST // 2)]
     for head, values in zip(sheet[1], columns, strict=True):
         head.font = Font("Calibri", 11, bold=True)
-        head.fill = PatternFill("solid", fgColor="E7E6E6")
         longest = max(max(_lengths(value)) for value in values)
         width = min(max(longest, _NARROWEST), _WIDEST) + 4  # with room for the filter's button
         sheet.column_dimensions[head.column_letter].width = width
     sheet.freeze_panes = "B2"
     sheet.auto_filter.ref = sheet.dimensions  # so that sorting moves whole rows
-    # On paper, a sheet is one page wide, with its header on every page.
-    sheet.print_title_rows = "1:1"
-    sheet.page_setup.orientation = "landscape"
-    sheet.page_setup.fitToHeight = 0
-    sheet.sheet_properties.pageSetUpPr.fitToPage = True
     if choices and len(rows) > 1:
         # A drop-down list written into its rule could hold no comma, and only 255 characters.
         hidden = book.create_sheet("classes")

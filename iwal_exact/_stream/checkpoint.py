@@ -77,23 +77,21 @@ class StreamFiles(Keeper):
         types = described["types"] and tuple(map(self._storable_type, described["types"]))
         return self.codec.write({**described, "types": types})
 
-    def _state_field(self) -> Fields:
-        """The rule's state, if it has any."""
-        state = rule_state(self._stream)
-        try:
-            return {"rule_state": self.codec.write(state[0])} if state else {}
-        except UnstorableError as error:
-            error.add_note("That value is in what the rule's get_state() returned.")
-            raise
-
-    def _guided_fields(self, start: int) -> Fields:
-        """What a guided stream has recorded since so many rows."""
+    def _rule_fields(self, start: int) -> Fields:
+        """What a guided stream has recorded since so many rows, and any state of the rule."""
         stream = self._stream
-        if not stream.record:
-            return {}
-        record = stream.record.between(start, stream.n_seen)
-        kept = self.codec.write(list(record.parts[0][:-1])) if record.parts else None
-        return {"epochs": to_builtins(record.epochs), "kept": kept}
+        fields = {}
+        if stream.record:
+            record = stream.record.between(start, stream.n_seen)
+            fields["epochs"] = to_builtins(record.epochs)
+            fields["kept"] = self.codec.write(list(record.parts[0][:-1])) if record.parts else None
+        for state in rule_state(stream):  # at most one
+            try:
+                fields["rule_state"] = self.codec.write(state)
+            except UnstorableError as error:
+                error.add_note("That value is in what the rule's get_state() returned.")
+                raise
+        return fields
 
     def describe(self) -> Fields:
         stream = self._stream
@@ -119,8 +117,7 @@ class StreamFiles(Keeper):
             "discarded_ids": list(map(storable, stream.discarded_ids)),
             "confidence": stream.confidence,
             "aim": to_builtins(stream.record and stream.record.aim),
-            **self._guided_fields(0),
-            **self._state_field(),
+            **self._rule_fields(0),
         }
 
     def _entry(self, asked: Batch | None, replies: Sequence[Reply]) -> Fields:
@@ -130,8 +127,7 @@ class StreamFiles(Keeper):
             "asked": self._rows_form(asked),
             "told": [(k, label) for k, label, _ in replies if label != UNKNOWN],
             "discarded": [k for k, label, _ in replies if label == UNKNOWN],
-            **self._guided_fields(self._seen_on_disk),
-            **self._state_field(),
+            **self._rule_fields(self._seen_on_disk),
         }
         self._seen_on_disk = stream.n_seen
         if stream.other_labels:

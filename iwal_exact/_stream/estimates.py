@@ -7,7 +7,7 @@ import numpy as np
 
 from hypothesis_classes import ClassTooLargeError, Hypothesis, UnprovenError
 from hypothesis_classes._data import index_of
-from hypothesis_classes._driver import is_model, predicted_indices
+from hypothesis_classes._driver import is_model
 from hypothesis_classes._support import Codes, FloatArray, IntArray
 
 from .._bounds.estimate import Estimate, checked_confidence
@@ -15,7 +15,7 @@ from .._bounds.means import upper_end
 from .._bounds.quantities import cost_of
 from .._bounds.selection import log_size, may_be_member
 from .._bounds.totals import effective_size, likelihood_budget
-from .._labels.marking import check_markable
+from .._labels.marking import marked
 from .algorithm.batches import Batch, join
 from .algorithm.loop import WEIGHT
 from .algorithm.step import UNIT
@@ -44,23 +44,15 @@ def _in_sample_order(predictions: Any, k: IntArray, name: str) -> Any:
 
 
 def _predictions(stream: Stream, batch: Batch, model: Any, name: str) -> Codes:
-    H = stream.H
-    ks = batch.k
-    if is_model(model):
-        try:
-            found = predicted_indices(model, stream.rows_of(batch), H.labels, name)
-        except (LookupError, ValueError) as error:
-            kept = list(stream.layout.names or ()) or stream.layout.width
-            error.add_note(f"The sample keeps only the class's columns: {kept}")
-            raise
-    elif not hasattr(model, "__len__") or isinstance(model, str):
-        raise TypeError(f"{name} must have predict, be a function, or be predictions: {model!r}")
-    elif len(model) != len(ks):
-        raise ValueError(f"{name} has {len(model)} predictions; the sample has {len(ks)} rows")
-    else:
-        found = H.labels.encode(_in_sample_order(model, ks, name), name)
-    check_markable(H, found, name, lambda row: f"row k={ks[row]}")
-    return found
+    model = _in_sample_order(model, batch.k, name)
+    try:
+        return marked(
+            stream.H, model, stream.rows_of(batch), name, lambda at: f"row k={batch.k[at]}"
+        )
+    except (LookupError, ValueError) as error:
+        kept = list(stream.layout.names or ()) or stream.layout.width
+        error.add_note(f"The sample keeps only its labelled rows, and the class's columns: {kept}")
+        raise
 
 
 def _own_predictions(stream: Stream, batch: Batch) -> Codes | None:

@@ -9,9 +9,9 @@ from typing import Any, NoReturn
 import numpy as np
 
 from hypothesis_classes import Grid, Hypothesis, HypothesisClass, Optimum, Oracle, Stumps, Trees
-from hypothesis_classes._data import Layout, Rows, TableArray, as_given, scale_weights
+from hypothesis_classes._data import Layout, Rows, TableArray, as_given, read_sample
 from hypothesis_classes._driver import RawSample, Weighted
-from hypothesis_classes._support import AnyArray, Codes, FloatArray, IntArray, one_per_row
+from hypothesis_classes._support import AnyArray, Codes, FloatArray, IntArray
 
 from .._stream.algorithm.stream import WEIGHT_UNIT
 from .._support.fingerprint import fingerprint
@@ -217,10 +217,7 @@ class Approximate(HypothesisClass):
         Hypothesis or None
             None if the attempt to meet `forbid` failed.
         """
-        rows = self._layout.read(X)
-        labels = self.labels.encode(y)
-        one_per_row(labels, rows)
-        scaled = scale_weights(weights, len(rows))
+        rows, labels, scaled = read_sample(self._layout, self.labels, X, y, weights)
         counted = scaled.integers > 0
         oracle = self.oracle()
         oracle._count_in(scaled.unit)

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from hypothesis_classes import Grid, HypothesisClass, Stumps, Trees
-from hypothesis_classes._data import Labels
 from hypothesis_classes._support import AnyArray, Codes, FloatArray, require
 
+from .._support.classifier_input import as_features, takes_as_classes
 from ._base import Approximate, Columns, Guess
 from ._weighting import check_weighting, weight_keyword
 
@@ -24,18 +24,9 @@ def _parameters(model: Any, name: str) -> list[Any]:
     return [item for item in model.get_params().items() if item[0].split("__")[-1] == name]
 
 
-def takes_as_classes(labels: Labels) -> bool:
-    """Whether scikit-learn takes these labels for classes. If not, models learn their indices."""
-    own = labels.decode(np.arange(len(labels)))
-    if own.dtype.kind == "f":
-        return all(x.is_integer() and abs(x) < 2**53 for x in own.tolist())
-    return own.dtype.kind in "biU"
-
-
 def features(columns: Columns, rows: AnyArray) -> Any:
-    """Rows for scikit-learn. Bare numbers are one feature; bare texts suit a vectoriser."""
-    table = columns.table(rows)
-    return table[:, None] if table.ndim == 1 and table.dtype.kind in "biuf" else table
+    """Encoded rows for scikit-learn."""
+    return as_features(columns.table(rows))
 
 
 class EstimatorClass(Approximate):

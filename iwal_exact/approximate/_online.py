@@ -115,8 +115,9 @@ class _OnlineOracle(ApproximateOracle):
             model = deepcopy(model)
         learned = Learned(self.owner, self.columns, model)
         # The sample is scored at the sizes with four significant bits, however its rows arrive.
-        spare_bits = max(self.kept.age.bit_length() - 4, 0)
-        due = self.kept.age >> spare_bits << spare_bits
+        size = self.kept.age
+        spare_bits = max(size.bit_length() - 4, 0)
+        due = size >> spare_bits << spare_bits
         api = self.owner._api
         for n, (row, label, weight) in enumerate(
             zip(*self.kept.since(start), strict=True), start + 1
@@ -125,7 +126,7 @@ class _OnlineOracle(ApproximateOracle):
             if n == due:
                 self._scored = self._score(learned, due)
         self._shown = weakref.ref(learned)
-        self._state = model, self.kept.age
+        self._state = model, size
         return learned
 
     def _score(self, learned: Learned, size: int) -> _Scored:

@@ -11,8 +11,9 @@ import numpy as np
 from hypothesis_classes._data import Labels, is_missing
 from hypothesis_classes._support import AnyArray, Fields, FloatArray
 
+from .._support.classifier_input import takes_as_classes
 from ._base import Columns
-from ._estimators import features, takes_as_classes
+from ._estimators import features
 
 
 def _weight_keyword(update: Any) -> str | None:

@@ -24,7 +24,7 @@ class LabelledTree(Fitted):
         return self.model.apply(features(self.columns, rows))
 
     def predict_encoded(self, rows: AnyArray) -> AnyArray:
-        return np.asarray(self.node_labels[self.leaves(rows)])
+        return self.node_labels[self.leaves(rows)]  # type: ignore[no-any-return]
 
     def __str__(self) -> str:
         if self.changed is None:

@@ -15,20 +15,28 @@ from hypothesis_classes._support import require
 # Without --no_daemon, --active listens on every network interface.
 SIMULATION = ("--active", "--simulation", "--no_daemon", "--quiet")
 # Only options that shape the model pass, so that none can open a socket or a file.
-_SWITCHES = {"adaptive", "adax", "invariant", "normalized", "sgd", "noconstant", "direct"}
+_SWITCHES = {
+    "--adaptive",
+    "--adax",
+    "--invariant",
+    "--normalized",
+    "--sgd",
+    "--noconstant",
+    "--direct",
+}
 _VALUED = {
-    "learning_rate",
-    "power_t",
-    "initial_t",
-    "l1",
-    "l2",
-    "loss_function",
-    "quadratic",
-    "cubic",
-    "interactions",
-    "bit_precision",
-    "min_prediction",
-    "max_prediction",
+    "--learning_rate",
+    "--power_t",
+    "--initial_t",
+    "--l1",
+    "--l2",
+    "--loss_function",
+    "--quadratic",
+    "--cubic",
+    "--interactions",
+    "--bit_precision",
+    "--min_prediction",
+    "--max_prediction",
 }
 _SHORT = {"-l": "--learning_rate", "-q": "--quadratic", "-b": "--bit_precision"}
 LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
@@ -41,18 +49,17 @@ def checked_arguments(arguments: Arguments) -> list[str]:
     checked = []
     for word in words:
         option, equals, value = _SHORT.get(word, word).partition("=")
-        name = option[2:] if option.startswith("--") else None
         if option in SIMULATION and not equals:
             continue
-        if name in _SWITCHES and not equals:
+        if option in _SWITCHES and not equals:
             checked.append(option)
-        elif name in _VALUED:
+        elif option in _VALUED:
             value = value if equals else next(words, "")
             if len(value.split()) != 1 or value.startswith("--"):
                 raise ValueError(f"arguments: {option} needs one value, got {value!r}")
             checked.append(f"{option}={value}")
         else:
-            allowed = ", ".join(f"--{known}" for known in sorted(_SWITCHES | _VALUED))
+            allowed = ", ".join(sorted(_SWITCHES | _VALUED))
             raise ValueError(
                 f"arguments: {word!r} is refused, so that Vowpal Wabbit never listens on a "
                 f"socket or opens a file; the options allowed are {allowed}"

@@ -28,6 +28,8 @@ from ..output import print_report
 from .opened import JOB, OpenJob, open_job
 from .source import command
 
+_OF_THE_PROOF = "confidence", "tolerance", "certified", "proven_tolerance", "labels_needed"
+
 OPTIONS = [JOB, Option("--json", "print the report as JSON")]
 
 
@@ -82,11 +84,7 @@ def execute(args: Namespace) -> None:
         "discarded": len(job.desk.ledger.discarded),
         "rule": None,
         "error": None,
-        "confidence": pool.confidence,
-        "tolerance": pool.tolerance,
-        "certified": pool.certified,
-        "proven_tolerance": pool.proven_tolerance,
-        "labels_needed": pool.labels_needed,
+        **{name: getattr(pool, name) for name in _OF_THE_PROOF},
     }
     summary = "There is no rule until there are labels."
     if job.has_rule:

@@ -47,15 +47,18 @@ class Checker:
     def arguments(self, rows: Any, labels: Any, by_id: bool | None) -> Answers:
         """The answers in a call's arguments. Without labels, `rows` maps each row to its own."""
         ids = self._ids
-        if labels is UNSET and isinstance(rows, Mapping):
-            by_id = ids.are_keys_ids(list(rows), by_id)
-            rows, labels = list(rows), list(rows.values())
-        elif labels is UNSET and is_pandas(rows, "Series"):
-            if ids.look_like_positions:
-                by_id = ids.are_keys_ids(rows.index.tolist(), by_id)
-            rows, labels = rows.index, rows.to_numpy(object)
-        elif labels is UNSET:
-            raise TypeError("give labels as well, or one mapping from each row to its label")
+        if labels is UNSET:
+            if isinstance(rows, Mapping):
+                by_id = ids.are_keys_ids(list(rows), by_id)
+                labels = list(rows.values())
+                rows = list(rows)
+            elif is_pandas(rows, "Series"):
+                if ids.look_like_positions:
+                    by_id = ids.are_keys_ids(rows.index.tolist(), by_id)
+                labels = rows.to_numpy(object)
+                rows = rows.index
+            else:
+                raise TypeError("give labels as well, or one mapping from each row to its label")
         if self._is_one_key(rows):
             keys = object_array([rows])
             cells = object_array([labels])

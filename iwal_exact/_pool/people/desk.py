@@ -79,12 +79,12 @@ class Desk:
             encoded = table.encoded[rows]
             guesses += [member.predict_encoded(encoded) for member in table.members]
         chances = np.empty((len(rows), 0))
-        hints = self.hints
-        if hints is not None and hints.ndim == 1:
-            guesses.append(hints[rows])
-        elif hints is not None:
-            chances = hints[rows]
-            guesses.append(chances.argmax(axis=1))
+        if self.hints is not None:
+            hinted = self.hints[rows]
+            if hinted.ndim > 1:
+                chances = hinted
+                hinted = chances.argmax(axis=1)
+            guesses.append(hinted)
 
         if not guesses:
             return set()

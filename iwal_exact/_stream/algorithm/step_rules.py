@@ -80,8 +80,7 @@ class Stepper:
     def try_out(self, step: Step) -> float:
         """P_k for a row that will not be consumed. The rule is left as it was."""
         if not self.stateful:
-            chance = deepcopy(self._rule).probability_at(step)
-            return checked_chance(chance, "probability_at", step)
+            return deepcopy(self).chance(step, 0, step.k)
         now = self.state(step.k)
         before = self._before
         try:

@@ -58,11 +58,13 @@ class Fit:
         self.H = H = stream.limited_class
         self.costs = stream.costs
         self.choices = choices
-        self.n_seen = max(kept.k[-1], told.k[-1]).item()
+        first = kept.k[0]
+        last = kept.k[-1]
+        self.n_seen = max(last, told.k[-1]).item()
         passed_over = told.k[:-_MOST_TALLIED].max(initial=0)
         told = told.take(slice(-_MOST_TALLIED, None))
-        size = min(max(_TYPICAL_ROWS, len(told.k) // 2), kept.k[-1] - kept.k[0] + 1)
-        picks = kept.k.searchsorted(np.linspace(kept.k[0], kept.k[-1], size).round())
+        size = min(max(_TYPICAL_ROWS, len(told.k) // 2), last - first + 1)
+        picks = kept.k.searchsorted(np.linspace(first, last, size).round())
         picks, counts = np.unique(picks, return_counts=True)
         self.typical = typical = kept.take(picks)
         self.counts = counts * self.n_seen / size

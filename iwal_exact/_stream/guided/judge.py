@@ -10,10 +10,10 @@ from msgspec.structs import replace
 
 from hypothesis_classes import Hypothesis
 from hypothesis_classes._data import UNKNOWN, Matcher, Rows
-from hypothesis_classes._driver import is_model, predicted_indices
+from hypothesis_classes._driver import is_model
 from hypothesis_classes._support import Codes, HeldInterrupt, warn
 
-from ..._labels.marking import all_columns, check_markable
+from ..._labels.marking import all_columns, marked
 from ..._storage import CheckpointError
 from ..._support.fingerprint import fingerprint
 from ..._support.memo import Memo
@@ -81,10 +81,7 @@ class Judge:
         return Rows(np.hstack([rows.source, blanks]), (*given, *absent))
 
     def _predictions(self, model: Any, rows: Rows) -> Codes:
-        H = self._stream.H
-        found = predicted_indices(model, rows.frozen(), H.labels, "model")
-        check_markable(H, found, "model", lambda _: "a row")
-        return found
+        return marked(self._stream.H, model, rows, "model", lambda _: "a row")
 
     def said(self, rows: Rows) -> Codes:
         """The label indices that the model gives some rows, if there is one."""

@@ -193,7 +193,7 @@ class Certificate:
     def refutes(self, regret: float) -> BoolArray:
         """For each rival, whether it is shown not to be the best by more than that."""
         cannot_be = np.minimum(self.reach + self.charge, self.reach.max()) <= regret
-        return np.asarray(cannot_be | (self.peaks(regret) * self.delta >= 1 + _ROUNDING))
+        return cannot_be | (self.peaks(regret) * self.delta >= 1 + _ROUNDING)  # type: ignore[no-any-return]
 
     @cached_property
     def regret(self) -> float:

@@ -68,7 +68,7 @@ class AnswerCosts:
         """Each group's mean cost, were each group right with these chances."""
         if self._costs.plain:
             return 1 - chances
-        return np.asarray(self._moments(chances, np.arange(len(chances)))[0])
+        return self._moments(chances, np.arange(len(chances)))[0]  # type: ignore[no-any-return]
 
     def squares(self, chances: FloatArray, beside: IntArray) -> FloatArray:
         """Each group's mean square difference in cost from the group `beside` it."""
@@ -76,7 +76,7 @@ class AnswerCosts:
         chances = votes.normalised(chances.clip(0, 1) + _DOUBT / votes.counts[votes.row_of])
         if self._costs.plain:
             return np.where(beside == np.arange(len(beside)), 0, chances + chances[beside])
-        return np.asarray(self._moments(chances, beside)[1])
+        return self._moments(chances, beside)[1]  # type: ignore[no-any-return]
 
     def exact_totals(self, labels: Codes) -> AnyArray:
         """Each member's cost on the labelled rows, in exact arithmetic."""
