@@ -14,7 +14,11 @@ from ._core.loss import (
     exact_products as exact_products,
 )
 from ._core.models import is_model as is_model, predicted_indices as predicted_indices
-from ._core.oracle import NO_CHALLENGER as NO_CHALLENGER, losses_in as losses_in
+from ._core.oracle import (
+    NO_CHALLENGER as NO_CHALLENGER,
+    Comparison as Comparison,
+    losses_in as losses_in,
+)
 from ._core.sql import (
     TRUTH_WORDS as TRUTH_WORDS,
     Cell as Cell,

@@ -19,7 +19,7 @@ from typing import Any
 
 import numpy as np
 
-from ._core.base import HypothesisClass
+from ._core.base import HypothesisClass, check_class as require_class
 from ._core.hypothesis import Hypothesis
 from ._core.oracle import NO_CHALLENGER, Oracle
 from ._data.rows import Rows
@@ -270,8 +270,7 @@ def check_class(H: HypothesisClass, X: Any, *, only: str | None = None, seed: in
     ConformanceError
         At the first check that fails. An error from the class itself passes through.
     """
-    if not isinstance(H, HypothesisClass):
-        raise TypeError(f"H must be an instance of a hypothesis class, got {H!r}")
+    require_class(H)
     names = CHECKS if only is None else [one_of("only", only, CHECKS)]
     seed = whole_number("seed", seed, 0)
     rows = H._layout.read(X)

@@ -14,7 +14,7 @@ from .._data.grid import Grid
 from .._data.labels import Labels
 from .._data.rows import Layout, Rows
 from .._data.weights import ScaledWeights, read_sample
-from .._support.types import AnyArray, Codes
+from .._support.types import AnyArray, Codes, Fields
 from .costs import CostMapping, Costs
 from .hypothesis import Constant, GridHypothesis, Hypothesis
 from .loss import WeightedRows, total_cost
@@ -293,7 +293,7 @@ class HypothesisClass(ABC):
             raise ValueError(f"the row in forbid: {error}") from None
         return row, self.labels.index(forbid[1], "unknown label in forbid")
 
-    def _arguments(self) -> dict[str, Any]:
+    def _arguments(self) -> Fields:
         """The constructor's arguments, which a checkpoint stores."""
         names = signature(type(self)).parameters
         return {name: getattr(self, name) for name in names if hasattr(self, name)}

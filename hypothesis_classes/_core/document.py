@@ -15,6 +15,7 @@ from .._data.grid import Grid
 from .._data.labels import Labels
 from .._data.rows import Names
 from .._data.values import ValueCodec
+from .._support.types import Fields
 
 T = TypeVar("T")
 
@@ -32,7 +33,7 @@ def values(items: Any) -> list[Any] | None:
     return None if items is None else [_CODEC.write(item) for item in items]
 
 
-def grid_content(grid: Grid) -> dict[str, Any]:
+def grid_content(grid: Grid) -> Fields:
     """A grid's names, and for each column its tests and notes."""
     columns = [
         {
@@ -44,7 +45,7 @@ def grid_content(grid: Grid) -> dict[str, Any]:
     return {"names": values(grid.names), "columns": columns}
 
 
-def dump(kind: str, content: dict[str, Any]) -> str:
+def dump(kind: str, content: Fields) -> str:
     """One line of ASCII, in the lowest version that holds it, so that more releases read it."""
     version = 2 if any("boolean" in column for column in content.get("columns", ())) else 1
     document = {"format": FORMAT, "version": version, "kind": kind, **content}

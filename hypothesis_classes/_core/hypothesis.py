@@ -11,7 +11,7 @@ import numpy as np
 from .._data.grid import Grid
 from .._data.labels import Labels
 from .._data.rows import Layout, Rows
-from .._support.types import AnyArray
+from .._support.types import AnyArray, Fields
 from .document import Field, dump, grid_content, parse, rule_field, values
 from .sql import Case, ColumnNames, Sql, SqlTable, label_literals
 
@@ -248,7 +248,7 @@ class Hypothesis(ABC):
     def _sql(self, table: SqlTable) -> Sql:
         raise NotImplementedError
 
-    def _json_content(self) -> dict[str, Any]:
+    def _json_content(self) -> Fields:
         raise NotImplementedError
 
     @classmethod
@@ -297,7 +297,7 @@ class GridHypothesis(Hypothesis):
     def _sql_layout(self) -> Layout:
         return self.grid._layout
 
-    def _json_content(self) -> dict[str, Any]:
+    def _json_content(self) -> Fields:
         rule = {each.name: getattr(self, each.name) for each in fields(self)[2:]}
         return {"classes": values(self.labels.classes), "rule": rule, **grid_content(self.grid)}
 

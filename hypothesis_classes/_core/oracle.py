@@ -31,6 +31,9 @@ class Optimum(NamedTuple):
     loss: int
 
 
+Comparison = tuple[Optimum, Optimum | None, int]  # the minimiser, the challenger and the gap
+
+
 class UnprovenError(RuntimeError):
     """A solve stopped, usually at its `time_limit`, before it had proven the optimum.
 
@@ -115,7 +118,7 @@ class Oracle(ABC):
     def best_avoiding(self, row: AnyArray, label: int) -> Optimum | None:
         """The best hypothesis that does not predict `label` at `row`, or None if all do."""
 
-    def compare(self, row: AnyArray) -> tuple[Optimum, Optimum | None, int]:
+    def compare(self, row: AnyArray) -> Comparison:
         """The best hypothesis, the challenger that disagrees with it at `row`, and their `gap`."""
         best = self.best()
         rival = self.best_avoiding(row, best.hypothesis.predict_row(row))

@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from .._support.checks import warn
-from .._support.types import AnyArray, Codes, FloatArray
+from .._support.types import AnyArray, Codes, Fields, FloatArray
 from .cells import beyond_floats, cell_list, is_missing, object_array, plain
 from .containers import items_of
 from .labels import in_order
@@ -120,12 +120,12 @@ def clock_of(cells: Iterable[Any]) -> str | None:
 class _Noted:
     """Fields that are not compared are notes on the data. They change no test."""
 
-    def notes(self) -> dict[str, Any]:
+    def notes(self) -> Fields:
         """The notes that say something."""
         names = (each.name for each in fields(self) if not each.compare)
         return {name: value for name in names if (value := getattr(self, name))}
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> Fields:
         # Without empty notes, so that a fingerprint is that of the same column in an older pickle.
         tests = {each.name: getattr(self, each.name) for each in fields(self) if each.compare}
         return tests | self.notes()
@@ -150,10 +150,10 @@ class OrderedColumn(_Noted):
         doubles = array("d", np.asarray(self.thresholds, float).tobytes())
         vars(self)["thresholds"] = doubles  # past the frozen dataclass's guard
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> Fields:
         return super().__getstate__() | {"thresholds": tuple(self.thresholds)}
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def __setstate__(self, state: Fields) -> None:
         vars(self).update(state)
         self.__post_init__()
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from .._support.checks import one_of, require_memory, warn, whole_number
-from .._support.types import BoolArray, Codes, FloatArray, IntArray
+from .._support.types import BoolArray, Codes, Fields, FloatArray, IntArray
 from .binning import Binner
 from .cells import is_missing, plain
 from .columns import (
@@ -415,7 +415,7 @@ class Grid:
         return codes
 
 
-def grid_form(grid: Grid) -> dict[str, Any]:
+def grid_form(grid: Grid) -> Fields:
     """All that two equal grids share, as plain values for a checkpoint or a member's JSON."""
     columns = [
         {"thresholds": np.array(column.thresholds, "<f8"), "dates": column.dates}
@@ -426,10 +426,10 @@ def grid_form(grid: Grid) -> dict[str, Any]:
     return {"names": grid.names, "columns": columns}
 
 
-def grid_from_form(form: dict[str, Any], notes: list[dict[str, Any]] | None) -> Grid:
+def grid_from_form(form: Fields, notes: list[Fields] | None) -> Grid:
     """The grid that `grid_form` was given, with each column's `notes`."""
 
-    def column(tests: dict[str, Any], noted: dict[str, Any]) -> Column:
+    def column(tests: Fields, noted: Fields) -> Column:
         kind = OrderedColumn if "thresholds" in tests else CategoryColumn
         return kind(**tests, **noted)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._support.types import AnyArray, Codes
+from .._support.types import AnyArray, Codes, Fields
 from .cells import (
     as_objects,
     beyond_floats,
@@ -151,7 +151,7 @@ class Labels:
     def _matcher(self) -> Matcher:
         return Matcher(self.classes)
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> Fields:
         return {name: value for name, value in vars(self).items() if name != "_matcher"}
 
     def meanings(self, cell: Any) -> list[int]:

@@ -9,7 +9,7 @@ from .._core.oracle import Oracle
 from .._data.raw import TableArray
 from .._data.rows import Rows
 from .._support.checks import whole_number
-from .._support.types import AnyArray
+from .._support.types import AnyArray, Fields
 from .calls import OracleFunction, checked_function
 from .oracle import Answers, FunctionOracle
 
@@ -101,5 +101,5 @@ class SolverClass(HypothesisClass):
     def _encode(self, rows: Rows) -> AnyArray:
         return TableArray.of(rows)
 
-    def _arguments(self) -> dict[str, Any]:
+    def _arguments(self) -> Fields:
         return {"solve": self.solve, "classes": self.classes, "size": self._size}

@@ -14,7 +14,7 @@ from .._core.sql import Sql, SqlTable, label_literals
 from .._data.labels import Labels
 from .._data.names import printed
 from .._data.rows import Layout
-from .._support.types import AnyArray
+from .._support.types import AnyArray, Fields
 from .geometry import products
 from .lattice import MOST_LEVELS, Lattice
 from .sql import exceeds
@@ -54,7 +54,7 @@ class Halfspace(Hypothesis):
         above = exceeds(self.lattice, self.columns, self.weights, self.cut, table)
         return f"CASE CAST({above} AS INTEGER) WHEN 1 THEN {labels[1]} WHEN 0 THEN {labels[0]} END"
 
-    def _json_content(self) -> dict[str, Any]:
+    def _json_content(self) -> Fields:
         return {
             "classes": values(self.labels.classes),
             "rule": {"columns": self.columns, "weights": self.weights, "cut": self.cut},

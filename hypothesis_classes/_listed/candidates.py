@@ -18,7 +18,7 @@ from .._data.labels import UNKNOWN, Labels, name_sequence
 from .._data.names import quoted
 from .._data.rows import Layout, Rows
 from .._support.checks import require_memory, whole_number
-from .._support.types import AnyArray
+from .._support.types import AnyArray, Fields
 from .answers import AnswerLabels
 from .base import Listed
 from .sql import answer
@@ -71,7 +71,7 @@ class Candidate(Hypothesis):
     def _sql(self, table: SqlTable) -> Sql:
         return answer(table.cell(self.index), self.labels)
 
-    def _json_content(self) -> dict[str, Any]:
+    def _json_content(self) -> Fields:
         labels = self.labels
         answers = None
         if isinstance(labels, AnswerLabels):
@@ -235,7 +235,7 @@ class Candidates(Listed):
         """The labels, in order."""
         return _named(self.labels)
 
-    def _arguments(self) -> dict[str, Any]:
+    def _arguments(self) -> Fields:
         given = super()._arguments().items()
         return {name: value for name, value in given if value or name == "names"}
 

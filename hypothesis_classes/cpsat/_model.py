@@ -21,7 +21,7 @@ from .._core.hypothesis import Hypothesis
 from .._engine.question import Answer, Deadline, Found, Question
 from .._engine.sample import MergedSample
 from .._support.interrupts import HeldInterrupt
-from .._support.types import Codes
+from .._support.types import Codes, Fields
 
 # The values of a formulation's variables, flattened in the order that breaks ties.
 Values = tuple[int, ...]
@@ -193,7 +193,7 @@ class Model:
             tied = still_tied
         model.add_bool_or([]).only_enforce_if(tied)
 
-    def _run(self, parameters: dict[str, Any], enough: int = -1, most: float = inf) -> Result:
+    def _run(self, parameters: Fields, enough: int = -1, most: float = inf) -> Result:
         """Solve until a proof, the deadline, a loss within `enough`, or over `most` solutions."""
         self._deadline.check()  # the formulation may have caught the error, and gone on
         solver = cp_model.CpSolver()
@@ -254,7 +254,7 @@ class Model:
             return Answer(found, question.lower)
         return Answer(found, max(question.lower, min(result.bound, reached)), self.failure)
 
-    def _earliest(self, found: Found | None, parameters: dict[str, Any]) -> Answer:
+    def _earliest(self, found: Found | None, parameters: Fields) -> Answer:
         """Step to earlier solutions of the same loss, until there is none or time runs out."""
         self._deadline.check()
         self.model.clear_hints()

@@ -10,7 +10,7 @@ import numpy as np
 
 from hypothesis_classes import Grid, Hypothesis, HypothesisClass, Optimum, Oracle, Stumps, Trees
 from hypothesis_classes._data import Layout, Rows, TableArray, as_given, read_sample
-from hypothesis_classes._driver import RawSample, Weighted
+from hypothesis_classes._driver import Comparison, RawSample, Weighted
 from hypothesis_classes._support import AnyArray, Codes, FloatArray, IntArray
 
 from .._stream.algorithm.stream import WEIGHT_UNIT
@@ -140,7 +140,7 @@ class ApproximateOracle(Oracle):
             return Optimum(self.always(int(label == 0)), 0)
         return self.challenge(row, label)
 
-    def compare(self, row: AnyArray) -> tuple[Optimum, Optimum | None, int]:
+    def compare(self, row: AnyArray) -> Comparison:
         # Failing to find a challenger proves nothing about the row, so it must not be skipped.
         best, rival, gap = super().compare(row)
         self._counts["failed_challengers"] += rival is None

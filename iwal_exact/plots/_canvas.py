@@ -67,7 +67,7 @@ def panels(count: int, ax: "Axes | None") -> tuple["Figure", list["Axes"]]:
 def add_legend(figure: "Figure", ax: "Axes | None", entries: Legend) -> None:
     """A legend in the caller's axes, or else below the panels, where it hides nothing."""
     labels = list(map(literal, entries))
-    place: dict[str, Any] = {}
+    place: Fields = {}
     if ax is None:
         inches_per_entry = 0.9 + 0.065 * max(map(len, "\n".join(labels).split("\n")))
         n_columns = max(int(figure.get_figwidth() / inches_per_entry), 1)

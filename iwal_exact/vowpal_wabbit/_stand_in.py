@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from hypothesis_classes import Halfspaces, Hypothesis, HypothesisClass, Optimum
 from hypothesis_classes._data import Layout, Rows
-from hypothesis_classes._driver import NO_CHALLENGER
+from hypothesis_classes._driver import NO_CHALLENGER, Comparison
 from hypothesis_classes._support import AnyArray
 
 from ..approximate._base import Approximate, ApproximateOracle, Guess
@@ -63,7 +63,7 @@ class _OnlineOracle(ApproximateOracle):
         weight = self._model().reverting_weight(row)
         return int(min(weight / self.unit, NO_CHALLENGER - 1))
 
-    def compare(self, row: AnyArray) -> tuple[Optimum, Optimum | None, int]:
+    def compare(self, row: AnyArray) -> Comparison:
         best = self.best()
         gap = self.gap(row)  # before the challenge spends the model
         return best, self.best_avoiding(row, best.hypothesis.predict_row(row)), gap

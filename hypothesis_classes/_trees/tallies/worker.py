@@ -2,7 +2,7 @@
 
 from ctypes import c_int64
 from math import comb
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from ..._support.interrupts import HeldInterrupt
 from ..._support.lanes import LANES, address_of, aligned, padded
 from ..._support.records import field_in
 from ..._support.threads import thread_count
-from ..._support.types import Codes, IntArray
+from ..._support.types import Codes, Fields, IntArray
 from ..workers import (
     INFINITE,
     LEAF,
@@ -85,7 +85,7 @@ class Sizes:
             return 0
         return int(min((2 * n_tests) ** (depth - 1), self._spare_bytes() // (8 * self.tally)))
 
-    def new_cache(self) -> dict[str, Any]:
+    def new_cache(self) -> Fields:
         """A worker's fields for the cache by sets of literals. Shallow searches get room first."""
         n_tests, _, depth, growing, _ = self.shape
         if depth < 4 or growing:

@@ -8,7 +8,7 @@ import numpy as np
 
 from hypothesis_classes import Hypothesis, Optimum, Oracle
 from hypothesis_classes._data import UNKNOWN
-from hypothesis_classes._driver import NO_CHALLENGER
+from hypothesis_classes._driver import NO_CHALLENGER, Comparison
 from hypothesis_classes._support import AnyArray
 
 from ..._labels.sample import Sample
@@ -32,7 +32,7 @@ class Step:
     """
 
     _imputed = UNKNOWN
-    _compared: tuple[Optimum, Optimum | None, int] | None = None
+    _compared: Comparison | None = None
     _best: Optimum | None = None
     _gap: int | None = None
 
@@ -63,7 +63,7 @@ class Step:
             )
         return self._kept
 
-    def _compare(self) -> tuple[Optimum, Optimum | None, int]:
+    def _compare(self) -> Comparison:
         """h_k, h'_k and the exact integer gap."""
         if self._compared is None:
             self._compared = self._current.oracle.compare(self._row)
