@@ -47,7 +47,7 @@ class Subclass:
     Each of its columns comes from one of the whole grid's, by a table from old codes to new ones.
     """
 
-    def __init__(self, whole: GridClass, tests: IntArray) -> None:
+    def __init__(self, whole: GridClass, tests: IntArray):
         column, low, high = (part[tests] for part in whole.grid._tests)
         columns: list[Column] = []
         self._codes: list[tuple[int, IntArray]] = []
@@ -81,7 +81,7 @@ class KnownRivals:
     everywhere, since a row with no known challenger must not look as if it had none at all.
     """
 
-    def __init__(self, whole: HypothesisClass, oracle: Any, rows: Codes) -> None:
+    def __init__(self, whole: HypothesisClass, oracle: Any, rows: Codes):
         self._rivals = oracle.rivals(rows[:: len(rows) // _PROBED_ROWS + 1])
         self.H = Candidates(len(self._rivals) + 1, whole.classes)
 

@@ -60,7 +60,7 @@ class _Trial:
 
     rng: np.random.Generator  # seeded anew for each check
 
-    def __init__(self, H: HypothesisClass, rows: Rows) -> None:
+    def __init__(self, H: HypothesisClass, rows: Rows):
         self.H = H
         self.rows = rows
         self.encoded = H._encode(rows)

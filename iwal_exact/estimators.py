@@ -448,7 +448,7 @@ class ActiveClassifier(_GridClassifier):
 
     def _start(self, X: Any, y: AnyArray, classes: AnyArray, default_rule: AnyRule) -> None:
         by_class = self._class_weights(classes, y, None)
-        seed: Any = self.random_state
+        seed = self.random_state
         if not isinstance(seed, (int, np.integer)):
             seed = check_random_state(seed).randint(2**31 - 1)
         self.classes_ = classes

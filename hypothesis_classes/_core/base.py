@@ -132,7 +132,7 @@ class HypothesisClass(ABC):
 
     exact = True
 
-    def __init__(self, classes: Iterable[Any]) -> None:
+    def __init__(self, classes: Iterable[Any]):
         self.labels = Labels(classes)
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -315,7 +315,7 @@ class GridClass(HypothesisClass):
         Two or more distinct labels.
     """
 
-    def __init__(self, grid: Grid, classes: Iterable[Any]) -> None:
+    def __init__(self, grid: Grid, classes: Iterable[Any]):
         if not isinstance(grid, Grid):
             raise TypeError(
                 f"grid must be a Grid, such as Grid.from_data(X); got {type(grid).__name__}"

@@ -53,7 +53,7 @@ class Costs:
     largest : float
     """
 
-    def __init__(self, labels: Labels, costs: CostMapping | None) -> None:
+    def __init__(self, labels: Labels, costs: CostMapping | None):
         if not isinstance(costs, Mapping | None):
             raise TypeError(
                 "costs must be a mapping {(true label, predicted label): cost}, "

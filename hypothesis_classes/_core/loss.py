@@ -58,7 +58,7 @@ class Copies:
         The greatest common divisor of the gains.
     """
 
-    def __init__(self, costs: Costs) -> None:
+    def __init__(self, costs: Costs):
         size = len(costs.labels)
         denominator = lcm(*(cost.denominator for cost in costs.distinct))
         numerator = gcd(*(int(cost * denominator) for cost in costs.distinct))

@@ -60,7 +60,7 @@ class UnprovenError(RuntimeError):
         best: Hypothesis | None,
         loss: int | Fraction | None,
         lower_bound: int | Fraction,
-    ) -> None:
+    ):
         self.best = best
         self.loss = None if loss is None else Fraction(loss)
         self.lower_bound = Fraction(lower_bound)

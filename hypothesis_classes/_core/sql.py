@@ -183,7 +183,7 @@ class Cell:
         missing cell, and the category for one that is padded or spelt in another way.
     """
 
-    def __init__(self, name: str, spellings: dict[str, Any] | None = None) -> None:
+    def __init__(self, name: str, spellings: dict[str, Any] | None = None):
         if not name:
             raise ValueError("SQL has no empty column name: give another, as to_sql(columns=...)")
         self._name = name

@@ -20,7 +20,7 @@ from .columns import (
 from .containers import take_rows as take_rows
 from .cuts import BINNINGS as BINNINGS, choose_thresholds as choose_thresholds
 from .entry import collected as collected, opened as opened
-from .frames import ColumnType as ColumnType, typed_frame as typed_frame
+from .frames import ColumnType as ColumnType, ColumnTypes as ColumnTypes, typed_frame as typed_frame
 from .grid import (
     column_position as column_position,
     grid_form as grid_form,

@@ -36,7 +36,7 @@ def _bin(values: FloatArray, cuts: FloatArray, starts: IntArray, codes: Codes) -
 class Binner:
     """Counts, for each cell, the thresholds of its column that lie below it; all, if it is NaN."""
 
-    def __init__(self, thresholds: Sequence[Sequence[float]]) -> None:
+    def __init__(self, thresholds: Sequence[Sequence[float]]):
         self._cuts = np.concatenate([(), *thresholds])
         self._starts = np.cumsum([0, *map(len, thresholds)])
 

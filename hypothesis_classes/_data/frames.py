@@ -11,6 +11,7 @@ from .cells import is_pandas
 
 # A dtype as plain data: its name, or a categorical's categories and whether they are ordered.
 ColumnType = str | tuple[tuple[Hashable, ...], bool]
+ColumnTypes = tuple[ColumnType, ...] | None  # None for a table whose columns have no types
 
 # The type of a named tuple's field. It names no dtype, and such rows reach a model as an array.
 FIELD = "field"

@@ -130,7 +130,7 @@ class Grid:
         *,
         names: Sequence[Hashable] | None = None,
         categories: Mapping[Any, Iterable[Any]] | None = None,
-    ) -> None:
+    ):
         if isinstance(thresholds, Mapping):
             names = list(thresholds) if names is None else names
             thresholds = list(thresholds.values())

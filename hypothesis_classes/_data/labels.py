@@ -91,7 +91,7 @@ def label_sequence(labels: Any, name: str = "y", noun: str = "label") -> AnyArra
 class Labels:
     """An ordered set of two or more labels; kernels see only their indices."""
 
-    def __init__(self, classes: Iterable[Any]) -> None:
+    def __init__(self, classes: Iterable[Any]):
         if isinstance(classes, Set):  # a set's order changes between processes
             classes = in_order(classes)
         labels = self.classes = tuple(map(plain, items_of(classes, "classes")))

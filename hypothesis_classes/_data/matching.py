@@ -152,7 +152,7 @@ def keeps_long_numbers(cells: Iterable[Any]) -> bool:
 class Matcher:
     """Finds values by how they come back: 7 for "007", 1.0 for 1, " Yes" for "yes"."""
 
-    def __init__(self, values: Iterable[Any]) -> None:
+    def __init__(self, values: Iterable[Any]):
         typed = isinstance(values, np.ndarray) and values.dtype.kind in "biuU"
         self.values: list[Any] = values.tolist() if typed else items_of(values, "values")  # type: ignore[attr-defined]
 

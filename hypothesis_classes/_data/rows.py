@@ -28,7 +28,7 @@ from .containers import (
     typed_columns,
 )
 from .entry import collected, opened
-from .frames import FIELD, ColumnType, column_type, typed_frame
+from .frames import FIELD, ColumnTypes, column_type, typed_frame
 from .labels import in_order
 from .names import Names as Names, dataclass_row, field_names, respelt
 
@@ -61,7 +61,7 @@ class Rows:
     names: Names | None = None
     flat: bool = False
     start: int = 0
-    types: tuple[ColumnType, ...] | None = None
+    types: ColumnTypes = None
     dtype: np.dtype[Any] | None = None
 
     def __len__(self) -> int:
@@ -98,7 +98,7 @@ class Rows:
         """The columns, each with the type that it came with."""
         return typed_columns(self.source)
 
-    def column_types(self) -> tuple[ColumnType, ...] | None:
+    def column_types(self) -> ColumnTypes:
         """The columns' types as plain data, if the rows came with any."""
         return self.types if self.is_array else tuple(map(column_type, self.source.dtypes))
 
@@ -160,7 +160,7 @@ class Layout:
     names: Names | None = None
     closed: bool = False
     flat: bool = False
-    types: tuple[ColumnType, ...] | None = None
+    types: ColumnTypes = None
 
     def following(self, rows: Rows) -> "Layout":
         """The layout for later rows: whatever this one leaves open, `rows` settle."""
@@ -378,7 +378,7 @@ class Layout:
         return self._in_order(array.reshape(len(records), self.width))
 
 
-def _are_fields(types: tuple[ColumnType, ...] | None) -> bool:
+def _are_fields(types: ColumnTypes) -> bool:
     return types is not None and types[:1] == (FIELD,)
 
 

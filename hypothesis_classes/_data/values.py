@@ -112,7 +112,7 @@ class ValueCodec:
 
     refusal = "JSON cannot hold {}; use text, numbers or dates as labels, categories and names"
 
-    def __init__(self, known: Iterable[Any] = (), zones: bool = False) -> None:
+    def __init__(self, known: Iterable[Any] = (), zones: bool = False):
         self.known = list(known)
         self._zones = zones
         self._positions = {(type(value), value): at for at, value in enumerate(self.known)}

@@ -57,7 +57,7 @@ class Engine(Oracle):
         most_witnesses: int,
         constants: Sequence[Hypothesis],
         obstacle: Callable[[], str | None] | None = None,
-    ) -> None:
+    ):
         self._sample = sample
         self._solver = solver
         self._witnesses = Witnesses(sample, most_witnesses)

@@ -29,9 +29,7 @@ class KernelState(Generic[R]):
         The array behind each address field.
     """
 
-    def __init__(
-        self, kind: type[R], buffers: Mapping[str, int], /, **fields: int | AnyArray
-    ) -> None:
+    def __init__(self, kind: type[R], buffers: Mapping[str, int], /, **fields: int | AnyArray):
         starts = [padded(words_in(kind)) + LANES]
         for size in buffers.values():
             starts.append(starts[-1] + padded(size) + LANES)

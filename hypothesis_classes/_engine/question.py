@@ -51,7 +51,7 @@ class Answer(NamedTuple):
 class Deadline:
     """The moment at which a solve must stop, so many `seconds` from now without any compiling."""
 
-    def __init__(self, seconds: float | None) -> None:
+    def __init__(self, seconds: float | None):
         self.seconds = inf if seconds is None else seconds
         self._end = running_time() + self.seconds
 

@@ -136,9 +136,7 @@ class RowLog(KernelState[LogRecord]):
     codes if given their `n_columns`.
     """
 
-    def __init__(
-        self, tests: TestRanges, runs_of: TestRanges | None = None, n_columns: int = 0
-    ) -> None:
+    def __init__(self, tests: TestRanges, runs_of: TestRanges | None = None, n_columns: int = 0):
         n_tests = len(tests.column)
         width = padded(n_tests)
         super().__init__(

@@ -27,7 +27,7 @@ class MergedSample:
     The log's length, `age`, dates a loss or a tally, which can then catch up on the rest.
     """
 
-    def __init__(self, width: int, n_classes: int) -> None:
+    def __init__(self, width: int, n_classes: int):
         self._positions: dict[bytes, int] = {}
         self._rows = np.zeros((0, width), np.int32)
         self._weights = np.zeros((0, n_classes), np.int64)

@@ -23,7 +23,7 @@ class SolutionPool:
     _solves = 0
     _effort = 0.0
 
-    def __init__(self, sample: MergedSample) -> None:
+    def __init__(self, sample: MergedSample):
         self._sample = sample
         self._members = Witnesses(sample, MOST_MEMBERS)
 

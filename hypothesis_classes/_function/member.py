@@ -35,7 +35,7 @@ def _table(cells: bytes, layout: Layout) -> Any:
 class Solved(Hypothesis):
     """The `model` that a solver returned, and the columns that it was fitted to."""
 
-    def __init__(self, labels: Labels, layout: Layout, model: Any) -> None:
+    def __init__(self, labels: Labels, layout: Layout, model: Any):
         self.labels = labels
         self.layout = layout
         self.model = snapshot(model)
@@ -72,7 +72,7 @@ class Unsolved(Solved):
     with the first row that there is to predict.
     """
 
-    def __init__(self, labels: Labels, solve_on: Callable[[AnyArray], Solved]) -> None:
+    def __init__(self, labels: Labels, solve_on: Callable[[AnyArray], Solved]):
         super().__init__(labels, Layout(), None)
         self._solve_on: Any = solve_on
         self._identity = object()

@@ -54,7 +54,7 @@ class FunctionOracle(Engine, Solver):
     _next_group = 0
     _last: tuple[Solved, AnyArray, AnyArray] | None = None  # an answer, rows, and its predictions
 
-    def __init__(self, function: OracleFunction, labels: Labels, answers: Answers) -> None:
+    def __init__(self, function: OracleFunction, labels: Labels, answers: Answers):
         super().__init__(RawSample(), self, _WITNESSES, constants=())
         self._function = function
         self._labels = labels

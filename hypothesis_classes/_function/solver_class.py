@@ -64,9 +64,7 @@ class SolverClass(HypothesisClass):
     if age <= 50 then 'no' else 'yes'
     """
 
-    def __init__(
-        self, solve: OracleFunction, classes: Iterable[Any], *, size: int | None = None
-    ) -> None:
+    def __init__(self, solve: OracleFunction, classes: Iterable[Any], *, size: int | None = None):
         super().__init__(classes)
         self.solve = solve
         self._function = checked_function("solve", solve)

@@ -31,7 +31,7 @@ class _Face:
     Bareiss's elimination, each division is exact while the corners are affinely independent.
     """
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int):
         self.corners = np.zeros((0, width), object)
         self.adjugate = np.zeros((0, 0), object)
         self.determinant = 1

@@ -116,7 +116,7 @@ class Halfspaces(HypothesisClass):
         *,
         names: Sequence[Hashable] | None = None,
         time_limit: float | None = None,
-    ) -> None:
+    ):
         super().__init__(classes)
         if len(self.classes) != 2:
             raise ValueError(f"Halfspaces takes two classes, got {len(self.classes)}")

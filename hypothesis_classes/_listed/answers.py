@@ -52,9 +52,7 @@ class AnswerLabels(Labels):
     A model's answer that is among `strays` counts as no answer.
     """
 
-    def __init__(
-        self, classes: Iterable[Any], open_ended: bool, strays: Iterable[Any] = ()
-    ) -> None:
+    def __init__(self, classes: Iterable[Any], open_ended: bool, strays: Iterable[Any] = ()):
         # `Labels` needs two classes, but an open question may have had only one answer so far.
         lone = open_ended and isinstance(classes, (list, tuple)) and len(classes) == 1
         self._known = Labels([*classes, ANOTHER_ANSWER] if lone else classes)

@@ -147,7 +147,7 @@ class Candidates(Listed):
         blanks: bool = False,
         open_ended: bool = False,
         strays: Iterable[Any] = (),
-    ) -> None:
+    ):
         self.strays = tuple(items_of(strays, "strays"))
         self.open_ended = bool(open_ended)
         self.blanks = bool(blanks or open_ended or self.strays)

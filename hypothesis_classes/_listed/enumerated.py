@@ -96,7 +96,7 @@ class Enumerated(Listed):
         *,
         rowwise: bool | None = None,
         columns: Sequence[Hashable] | None = None,
-    ) -> None:
+    ):
         super().__init__(classes)
         if isinstance(hypotheses, Mapping):
             named = [(str(name), model) for name, model in hypotheses.items()]

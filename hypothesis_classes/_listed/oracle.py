@@ -43,7 +43,7 @@ def _gap_step(state: Pointer, row: Pointer, _low: int, _high: int) -> int:
 class ListOracle(CompiledOracle):
     """One running loss per member; the first among equals wins."""
 
-    def __init__(self, size: int, member: Callable[[int], Hypothesis]) -> None:
+    def __init__(self, size: int, member: Callable[[int], Hypothesis]):
         state = np.zeros(_LOSSES + size, np.int64)
         state[_SIZE] = size
         self.steps = CompiledSteps(_add_step(), _gap_step(), state, 2 * size)

@@ -147,7 +147,7 @@ class Intervals(ColumnClass):
     if 1 < dose <= 3 then 'good' else 'bad'
     """
 
-    def __init__(self, grid: Grid, classes: Iterable[Any], count: int = 1) -> None:
+    def __init__(self, grid: Grid, classes: Iterable[Any], count: int = 1):
         super().__init__(grid, classes)
         self.count = whole_number("count", count, 1)
         self._n_cuts = {j: len(cuts) for j, cuts in enumerate(grid.thresholds) if cuts}

@@ -60,7 +60,7 @@ class ColumnPlan:
     does not keep its plan, since a pickle may meet other kernels.
     """
 
-    def __init__(self, owner: "ColumnClass", n_rows: int = 0) -> None:
+    def __init__(self, owner: "ColumnClass", n_rows: int = 0):
         n_runs = owner._n_runs
         columns = {
             source: column
@@ -128,7 +128,7 @@ class ColumnClass(GridClass):
 class _ColumnOracle(CompiledOracle):
     """The kernels find a least loss, and the class then names the first rule that has it."""
 
-    def __init__(self, owner: ColumnClass) -> None:
+    def __init__(self, owner: ColumnClass):
         plan = ColumnPlan(owner)
         state = np.zeros(plan.length, np.int64)
         state[: len(plan.fields)] = plan.fields

@@ -108,7 +108,7 @@ class Stumps(ColumnClass):
     if age <= 50 then 'no' else 'yes'
     """
 
-    def __init__(self, grid: Grid, classes: Iterable[Any]) -> None:
+    def __init__(self, grid: Grid, classes: Iterable[Any]):
         super().__init__(grid, classes)
         ColumnPlan(self)  # refuses a class that is too large
 

@@ -124,7 +124,7 @@ class Threshold(ChainHypothesis):
 
 
 class _ThresholdOracle(CompiledOracle):
-    def __init__(self, owner: "Thresholds") -> None:
+    def __init__(self, owner: "Thresholds"):
         self._owner = owner
         depth = (owner._n_codes - 1).bit_length()
         state = np.zeros(TREE + 2 * 2**depth * NODE, np.int64)
@@ -186,7 +186,7 @@ class Thresholds(GridClass):
     if score > 0.4 then 'alert' else 'fine'
     """
 
-    def __init__(self, grid: Grid, classes: Iterable[Any], column: Hashable | None = None) -> None:
+    def __init__(self, grid: Grid, classes: Iterable[Any], column: Hashable | None = None):
         super().__init__(grid, classes)
         if len(self.classes) != 2:
             raise ValueError(f"classes must be two labels, low then high, got {self.labels}")

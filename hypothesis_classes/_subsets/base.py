@@ -53,7 +53,7 @@ class SubsetClass(Formulation):
         kind: int,
         most_tests: int,
         most_points: int = 0,
-    ) -> None:
+    ):
         super().__init__(grid, classes, time_limit=time_limit)
         self.solver = one_of("solver", solver, _SOLVERS)
         self._depth = min(most_tests, len(grid))

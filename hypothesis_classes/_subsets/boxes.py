@@ -126,7 +126,7 @@ class Boxes(SubsetClass):
         *,
         solver: str = "auto",
         time_limit: float | None = None,
-    ) -> None:
+    ):
         self.max_tests = whole_number("max_tests", max_tests, 1)
         super().__init__(grid, classes, solver, time_limit, BOXES, self.max_tests)
 

@@ -49,7 +49,7 @@ def suits_chains(plan: SearchPlan) -> bool:
 class ChainSearch(KernelState[Chains]):
     """The memory of the compiled search, with its `log` of rows."""
 
-    def __init__(self, plan: SearchPlan, grid: Grid) -> None:
+    def __init__(self, plan: SearchPlan, grid: Grid):
         self._grid = grid
         self.log = RowLog(grid._tests, n_columns=grid.width)
         n_tests = plan.n_tests

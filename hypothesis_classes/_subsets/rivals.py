@@ -127,7 +127,7 @@ class RivalRows(KernelState[_RivalRecord]):
 
     def __init__(
         self, question: SetQuestion, grid: Grid, rows: Codes, labels: IntArray, losses: IntArray
-    ) -> None:
+    ):
         counts = np.bincount(labels, minlength=question.n_others + 1)
         # Rows with a loss of 0, which nothing can lower, fill up each label's last word.
         self._labels = np.append(labels, np.repeat(range(len(counts)), 64 - counts % 64))

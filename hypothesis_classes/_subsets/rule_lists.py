@@ -92,7 +92,7 @@ class RuleLists(SubsetClass):
         *,
         solver: str = "auto",
         time_limit: float | None = None,
-    ) -> None:
+    ):
         self.length = whole_number("length", length, 1)
         super().__init__(grid, classes, solver, time_limit, RULE_LISTS, self.length)
 

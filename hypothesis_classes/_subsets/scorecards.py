@@ -115,7 +115,7 @@ class Scorecards(SubsetClass):
         *,
         solver: str = "auto",
         time_limit: float | None = None,
-    ) -> None:
+    ):
         self.max_tests = whole_number("max_tests", max_tests, 1)
         self.max_points = whole_number("max_points", max_points, 1, MOST_POINTS)
         super().__init__(

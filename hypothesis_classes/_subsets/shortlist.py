@@ -15,7 +15,7 @@ _MOST_BYTES = 2**27
 class Draft:
     """The sets that a sweep has met so far with a bound under `floor`, in the class's order."""
 
-    def __init__(self, plan: SearchPlan, capacity: int) -> None:
+    def __init__(self, plan: SearchPlan, capacity: int):
         self.plan = plan
         self.capacity = capacity
         self.count = 0
@@ -54,7 +54,7 @@ class Shortlist:
     stays true.
     """
 
-    def __init__(self, draft: Draft, age: int) -> None:
+    def __init__(self, draft: Draft, age: int):
         self.floor = draft.floor
         self._ranks = np.argsort(draft.entries.bounds[: draft.count])
         self.entries = Entries._make(array.take(self._ranks, axis=0) for array in draft.entries)

@@ -51,7 +51,7 @@ class KernelCache(NullCache):  # type: ignore[misc]
         If the function cannot be cached, or there is no writable folder.
     """
 
-    def __init__(self, function: Any) -> None:
+    def __init__(self, function: Any):
         if "<" in function.__qualname__:
             raise RuntimeError("the name of a lambda or a closure does not identify its code")
         self._storage = CompileResultCacheImpl(function)

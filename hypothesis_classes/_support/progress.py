@@ -46,7 +46,7 @@ class ProgressBar(AbstractContextManager["ProgressBar"]):
 
     def __init__(
         self, total: float | None, unit: str, done: float = 0, description: str | None = None
-    ) -> None:
+    ):
         self.n: Any = done
         self._options = {"total": total, "unit": unit, "desc": description}
         self._due = monotonic() + QUIET_SECONDS if _shown.get() else None

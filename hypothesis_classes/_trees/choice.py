@@ -74,7 +74,7 @@ class SwitchingOracle(CompiledOracle):
     Until then its compiled steps only hand each row back to Python.
     """
 
-    def __init__(self, settings: TreeSettings) -> None:
+    def __init__(self, settings: TreeSettings):
         self._inner: TreeOracle = SortedOracle(settings)
         self._enough_rows = rows_worth_tallies(settings.shape, n_tested_columns(settings.grid))
         self.steps = CompiledSteps(_defer(), _defer(), np.zeros(1, np.int64), 1)

@@ -75,7 +75,7 @@ class SortedSample:
         when the sample grows.
     """
 
-    def __init__(self, grid: Grid) -> None:
+    def __init__(self, grid: Grid):
         self.grid = grid
         tests = grid._tests
         self.used = np.flatnonzero(np.diff(grid._first_test))

@@ -107,7 +107,7 @@ class TreeOracle(Oracle):
 
     keeps_rows = True  # false once tallies stand in for some rows; a search is then always quick
 
-    def __init__(self, settings: TreeSettings, tests: TestRanges, sample: Any, worker: Any) -> None:
+    def __init__(self, settings: TreeSettings, tests: TestRanges, sample: Any, worker: Any):
         self.settings = settings
         self.grid = settings.grid
         self.shape = settings.shape

@@ -129,7 +129,7 @@ class Trees(GridClass):
         time_limit: float | None = None,
         progress: bool = True,
         threshold: str = "lowest",
-    ) -> None:
+    ):
         super().__init__(grid, classes)
         self.depth = whole_number("depth", depth, 1, MOST_DEPTH)
         self.time_limit = optional_seconds(time_limit)

@@ -175,7 +175,7 @@ class LongSearch(ABC):
     Its answer does not depend on the number of threads, since ties go to the earliest test.
     """
 
-    def __init__(self, query: Query, start: SearchResult) -> None:
+    def __init__(self, query: Query, start: SearchResult):
         self.query = query
         self.best = start
         self.stopping = False

@@ -61,9 +61,7 @@ class Formulation(GridClass):
     # About how many variables and constraints `variables` adds for each test, or 0 if unknown.
     _parts_per_test = 0
 
-    def __init__(
-        self, grid: Grid, classes: Iterable[Any], *, time_limit: float | None = None
-    ) -> None:
+    def __init__(self, grid: Grid, classes: Iterable[Any], *, time_limit: float | None = None):
         super().__init__(grid, classes)
         self.time_limit = optional_seconds(time_limit)
 

@@ -100,7 +100,7 @@ class Model:
     `DeadlinePassedError`. So nothing changes under a run that was left to stop by itself.
     """
 
-    def __init__(self, owner: Any, deadline: Deadline) -> None:
+    def __init__(self, owner: Any, deadline: Deadline):
         self._owner = owner
         self._name = type(owner).__name__
         self._deadline = deadline

@@ -47,9 +47,7 @@ class TreeFormulation(Formulation):
     _has_constants = True
     _parts_per_test = 11
 
-    def __init__(
-        self, grid: Grid, classes: Iterable[Any], *, time_limit: float | None = None
-    ) -> None:
+    def __init__(self, grid: Grid, classes: Iterable[Any], *, time_limit: float | None = None):
         super().__init__(grid, classes, time_limit=time_limit)
         self._require_model_fits(0)
 

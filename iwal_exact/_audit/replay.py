@@ -131,7 +131,7 @@ class Replay:
         costs: CostMapping | None,
         log: Log,
         n_decided: float = inf,
-    ) -> None:
+    ):
         stream = self._stream = exact_learner(H, rule, 0, costs, log.rows)._stream
         self.scale = stream.tally.scale
         self._log = log

@@ -25,9 +25,7 @@ class Outlook:
     arrays have the shape (rows, predictions).
     """
 
-    def __init__(
-        self, lows: AnyArray, highs: AnyArray, means: AnyArray, variances: AnyArray
-    ) -> None:
+    def __init__(self, lows: AnyArray, highs: AnyArray, means: AnyArray, variances: AnyArray):
         """Match the two moments. However sure the guide is, each point keeps some chance."""
         above_mean = (highs - means).clip(min=1e-3 * (highs - lows) + 1e-300)
         matched = variances / (variances + above_mean**2 + 1e-300)

@@ -100,7 +100,6 @@ _FAILED = 1
 _MISUSED = 2
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
-_OBJECTS_PER_COLLECTION = 100_000
 
 
 class _Parser(ArgumentParser):
@@ -155,10 +154,8 @@ def _drop_unwritable_output() -> None:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
-    if argv is None:  # the process is ours, and most of its objects are modules that never die
-        gc.freeze()
-        gc.set_threshold(_OBJECTS_PER_COLLECTION)
-        atexit.register(gc.freeze)
+    if argv is None:
+        atexit.register(gc.freeze)  # the process is ours, and collecting at its exit is slow
         argv = sys.argv[1:]
     # In Python 3.11, argparse drops the value of --missing=--. Padding keeps it.
     words = [re.sub(r"\A--[\w-]+=--\Z", r"\g<0> ", word) for word in argv]

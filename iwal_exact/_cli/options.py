@@ -33,7 +33,7 @@ class Option:
     whole number from 1 up. Help that starts with "* " marks an option that may be repeated.
     """
 
-    def __init__(self, usage: str, help: str, **more: Any) -> None:
+    def __init__(self, usage: str, help: str, **more: Any):
         self.name, _, metavar = usage.partition(" ")
         if metavar:
             more["metavar"] = metavar
@@ -55,22 +55,22 @@ def whole_number(minimum: int) -> Callable[[str], int]:
     return parse
 
 
-def number_within(low: float, high: float = inf) -> Callable[[str], float]:
-    """An option's type: a number strictly between the bounds."""
+def _positive_below(high: float) -> Callable[[str], float]:
+    """An option's type: a number strictly between 0 and `high`."""
 
     def parse(text: str) -> float:
         with suppress(ValueError):
-            if low < float(text) < high:
+            if 0 < float(text) < high:
                 return float(text)
         upper = f" and below {high:g}" * (high < inf)
-        raise ArgumentTypeError(f"{text!r} is not a number above {low:g}{upper}")
+        raise ArgumentTypeError(f"{text!r} is not a number above 0{upper}")
 
     return parse
 
 
 def _tolerance(text: str) -> float:
     """An option's type: a number from 0 up."""
-    return 0.0 if re.fullmatch(r"0+\.?0*", text) else number_within(0)(text)
+    return 0.0 if re.fullmatch(r"0+\.?0*", text) else _POSITIVE(text)
 
 
 def _separator(text: str) -> str:
@@ -91,8 +91,8 @@ def _line_ranges(text: str) -> list[tuple[int, int]]:
     return runs
 
 
-SHARE = number_within(0, 1)
-_POSITIVE = number_within(0)
+SHARE = _positive_below(1)
+_POSITIVE = _positive_below(inf)
 
 FILE = Option("file FILE", "a CSV file or workbook; - for stdin")
 TOLERANCE = Option(
@@ -206,7 +206,7 @@ def class_options(args: Namespace) -> list[str]:
 
 def chosen_kind(args: Namespace) -> str:
     """The class's name. An option that the class does not take is an error."""
-    kind: str = args.kind or ("stumps" if args.depth is None else "trees")
+    kind = args.kind or ("stumps" if args.depth is None else "trees")
     for name in _given(args, _SOLVING_OPTIONS):
         takers = [other for other in KINDS if name in KINDS[other].arguments]
         if kind not in takers:

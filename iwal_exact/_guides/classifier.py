@@ -41,7 +41,7 @@ class CallersClassifier:
 
     _has_warned = False
 
-    def __init__(self, H: HypothesisClass, classifier: Any) -> None:
+    def __init__(self, H: HypothesisClass, classifier: Any):
         self._classifier = deepcopy(classifier)
         self._unseeded = [
             name

@@ -36,7 +36,7 @@ def _finer(grid: Grid, rows: Rows) -> Grid:
 class Bins:
     """Bins that are chosen on some rows, and then apply to any."""
 
-    def __init__(self, H: HypothesisClass, rows: Rows) -> None:
+    def __init__(self, H: HypothesisClass, rows: Rows):
         some = rows.take(np.arange(0, len(rows), -(-len(rows) // _ROWS_FOR_BINS)))
         self._H = H
         if isinstance(H, GridClass):

@@ -51,7 +51,7 @@ def _fit(design: FloatArray, target: BoolArray) -> tuple[FloatArray, FloatArray]
 class Regression:
     """One regression for each label against the rest, on as many columns as stay quick."""
 
-    def __init__(self, n_classes: int, features: Binned) -> None:
+    def __init__(self, n_classes: int, features: Binned):
         self._n_classes = n_classes
         self._terms = {}  # by column
         room = _MOST_TERMS

@@ -57,6 +57,7 @@ def _group(
 def _support(codes: AnyArray, starts: IntArray, weights: IntArray, everyone: int) -> IntArray:
     n_members = len(weights)
     out = np.zeros(starts[-1], np.int64)
+    lanes = np.zeros((n_members, 4), np.int64)
     for row, slots in enumerate(codes):
         own = pointer_to(out, starts[row])
         count = starts[row + 1] - starts[row]
@@ -69,8 +70,13 @@ def _support(codes: AnyArray, starts: IntArray, weights: IntArray, everyone: int
                 own[slot] = total
                 own[0] -= total
             continue
+        # A histogram in four lanes, so that one addition to a group need not wait for the last.
         for each in range(n_members):
-            own[slots[each]] += weights[each]
+            lanes[slots[each], each % 4] += weights[each]
+        for slot in range(count):
+            for lane in range(4):
+                own[slot] += lanes[slot, lane]
+                lanes[slot, lane] = 0
     return out
 
 
@@ -117,7 +123,7 @@ class Votes:
         Each group's label index, and its row.
     """
 
-    def __init__(self, codes: AnyArray, counts: IntArray, answers: Codes) -> None:
+    def __init__(self, codes: AnyArray, counts: IntArray, answers: Codes):
         self.codes = codes
         self.counts = counts
         self.answers = answers

@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hypothesis_classes._data import (
-    ColumnType,
+    ColumnTypes,
     Names,
     typed_frame,
 )
 from hypothesis_classes._support import AnyArray, BoolArray, FloatArray, IntArray
 
+from .notebook import ROWS_SHOWN, in_notebook
+
 if TYPE_CHECKING:
     import pandas as pd
 
-_ROWS_SHOWN = 10
-_COLUMNS_SHOWN = 16
 _CHARACTERS_SHOWN = 40
 
 
@@ -60,7 +60,7 @@ class Sample:
     y: AnyArray
     id: AnyArray | None = None
     columns: Names | None = None
-    _types: tuple[ColumnType, ...] | None = None
+    _types: ColumnTypes = None
     _imputed: BoolArray | None = None
 
     @property
@@ -78,12 +78,8 @@ class Sample:
         return f"Sample({rows}{imputed}; total weight {self.weight.sum():,.1f})"
 
     def _repr_html_(self) -> str:
-        shown = self.to_frame().head(_ROWS_SHOWN).map(_shortened).rename(columns=_shortened)
-        # Jupyter looks for maths in the text itself, whose dollar signs a <code> element hides.
-        table = shown.to_html(max_cols=_COLUMNS_SHOWN).replace("$", "<code>$</code>")
-        more = f" The first {_ROWS_SHOWN} are shown." if len(self) > _ROWS_SHOWN else ""
-        # The classes keep a notebook from typesetting text between dollar signs.
-        return f'<div class="tex2jax_ignore mathjax_ignore">{table}<p>{self!r}.{more}</p></div>'
+        shown = self.to_frame().head(ROWS_SHOWN).map(_shortened).rename(columns=_shortened)
+        return in_notebook(shown, self)
 
     def to_frame(self) -> "pd.DataFrame":
         """The rows' own columns, then ``label``, ``weight`` and any ``id``, indexed by k.

@@ -27,7 +27,7 @@ class LabelSource:
     _fetch: Callable[[int], Any]
     _array: AnyArray | None = None
 
-    def __init__(self, source: Any, n_rows: int, labels: Labels, X: Any = None) -> None:
+    def __init__(self, source: Any, n_rows: int, labels: Labels, X: Any = None):
         check_same_order(source, X, "labels")
         self._labels = labels
         self._mapping = source if type(source) is dict else None

@@ -75,7 +75,7 @@ class RowIds:
     values: AnyArray | None = None
     column: Hashable | None = None
 
-    def __init__(self, ids: Any, rows: Rows, index: Any) -> None:
+    def __init__(self, ids: Any, rows: Rows, index: Any):
         """`ids` is what a caller gave: a sequence, the name of a column, or None."""
         self._n_rows = len(rows)
         self.index = None if index is None or _counts_from_zero(index) else index

@@ -51,7 +51,7 @@ class Job:
     once it is made, and of None where a call changed nothing.
     """
 
-    def __init__(self, table: PoolTable, settings: Settings, ledger: Ledger, hints: Any) -> None:
+    def __init__(self, table: PoolTable, settings: Settings, ledger: Ledger, hints: Any):
         self.settings = settings
         self.record: Callable[[Change | None], None] = lambda _: None
         self.lock = RLock()

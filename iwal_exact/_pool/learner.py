@@ -145,7 +145,7 @@ class PoolLearner:
         tolerance: float | None = None,
         confidence: float = 0.95,
         progress: bool = True,
-    ) -> None:
+    ):
         check_class(H, exact=True)
         checked_costs = Costs(H.labels, costs)
         check_costs(checked_costs)

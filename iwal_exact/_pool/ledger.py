@@ -179,7 +179,7 @@ class Ledger:
         Rows of `history` that can no longer be worked out: labels, error, low, high and rule.
     """
 
-    def __init__(self, n_rows: int) -> None:
+    def __init__(self, n_rows: int):
         self.aims: list[AimRecord] = []
         self.rounds: list[Round] = []
         self.starts: list[int] = []

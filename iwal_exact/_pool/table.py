@@ -90,7 +90,7 @@ class PoolTable:
         The columns that a job's earlier fingerprints cover.
     """
 
-    def __init__(self, H: HypothesisClass, X: Any, ids: Any) -> None:
+    def __init__(self, H: HypothesisClass, X: Any, ids: Any):
         self.H = H
         self.is_list = isinstance(H, Listed)
         self.label_type = np.min_scalar_type(len(H.labels))

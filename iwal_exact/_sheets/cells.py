@@ -98,7 +98,7 @@ class Keys:
     No value is written as the text of another, so a cell that equals a value always means it.
     """
 
-    def __init__(self, values: Collection[Any]) -> None:
+    def __init__(self, values: Collection[Any]):
         self._values = values
         self._texts = {str(value): value for value in values}
 

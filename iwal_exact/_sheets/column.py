@@ -36,9 +36,7 @@ class TextColumn:
         Whether the user has said that the cells are categories.
     """
 
-    def __init__(
-        self, table: TextTable, name: str, settings: CsvSettings, remedies: Sequence[str] = ()
-    ) -> None:
+    def __init__(self, table: TextTable, name: str, settings: CsvSettings, remedies: Sequence[str]):
         """`remedies` are the options that an error may advise for a cell that does not fit."""
         import pandas as pd
 

@@ -65,7 +65,7 @@ class TextTable:
 
     def __init__(
         self, page: Page, header: list[str], rows: IntArray, notes: list[str], guessed: bool
-    ) -> None:
+    ):
         self.page = page
         self.rows = rows
         self.lines = page.lines[rows]

@@ -33,7 +33,7 @@ class TypedTable:
     With `every_row`, as in a log, no error advises to drop a row or its label.
     """
 
-    def __init__(self, text: TextTable, settings: CsvSettings, every_row: bool = False) -> None:
+    def __init__(self, text: TextTable, settings: CsvSettings, every_row: bool = False):
         def found(flag: str, names: Iterable[str]) -> set[str]:
             return {text.find(name, flag, first=True) for name in names}
 

@@ -41,7 +41,7 @@ class QuickGaps:
         oracle: Oracle,
         gains: IntArray,
         labelled: IntArray,
-    ) -> None:
+    ):
         rows, group = distinct
         typical = np.append(labelled, spread_positions(len(group), _TYPICAL_ROWS))
         self._subclass = subclass = subclass_around(H, oracle, rows[group[typical]])

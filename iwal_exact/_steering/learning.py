@@ -29,7 +29,7 @@ class _Doubt:
     `rank` rows with the least margins.
     """
 
-    def __init__(self, losses: AnyArray, closeness: FloatArray, rank: int) -> None:
+    def __init__(self, losses: AnyArray, closeness: FloatArray, rank: int):
         least, second = np.sort(losses)[:, :2].T.astype(float)
         self._damping = 0.02 * (least + second).mean() + 1e-300
         margins = self._margins(losses)
@@ -74,7 +74,7 @@ class LearningScores:
         wanted: BoolArray,
         rank: int,
         aimed: float,
-    ) -> None:
+    ):
         self._costs = costs
         self._scale = scale
         self._aimed = aimed

@@ -75,7 +75,7 @@ class Shortfalls:
         labelled: IntArray,
         lacking: float,
         worth: float,
-    ) -> None:
+    ):
         self.most = lacking + _SURPLUS
         self._hardest = found.member
         self._unit = found.unit / worth
@@ -122,7 +122,7 @@ class Ladder:
         rule: AnyArray,
         is_late: bool,
         accepted: float = CLEAR,
-    ) -> None:
+    ):
         # At the lowest step every rival should be beaten. Where rivals differ on many noisy rows
         # the usual one is too high, so the ladder gets lower steps.
         steps = self._steps = list(_LATE_PRICES if is_late else _EARLY_PRICES)

@@ -61,7 +61,7 @@ class Keeper(ABC):
     # Whether the journal has every change since its checkpoint, so that one more may follow.
     _can_append = False
 
-    def __init__(self, H: HypothesisClass) -> None:
+    def __init__(self, H: HypothesisClass):
         self.codec = codec_for(H)
         # The seals of the checkpoints that this learner wrote or loaded. After a failed write,
         # either of two may be on the disk.

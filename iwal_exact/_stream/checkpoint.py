@@ -39,7 +39,7 @@ class StreamFiles(Keeper):
 
     kind = "stream"
 
-    def __init__(self, stream: Stream) -> None:
+    def __init__(self, stream: Stream):
         super().__init__(stream.H)
         stream.recorder = self
         self._stream: Stream = weakref.proxy(stream)  # a cycle would delay freeing its oracle

@@ -108,7 +108,7 @@ class ActiveLearner:
         costs: CostMapping | None = None,
         tolerance: float | None = None,
         confidence: float = 0.95,
-    ) -> None:
+    ):
         check_class(H)
         if rule is None:
             rule = DEFAULT_RULE if tolerance is None else Guided()

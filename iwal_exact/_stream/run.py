@@ -51,7 +51,7 @@ class _Block:
         source: LabelSource,
         ids: AnyArray | None,
         trace: FloatArray,
-    ) -> None:
+    ):
         self._stream = stream
         self._rows = rows
         self._start = start

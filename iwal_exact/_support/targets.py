@@ -65,7 +65,9 @@ def checked_labels(y: Any, name: str = "y") -> AnyArray:
         items = list(map(plain, labels))
         text = isinstance(y, (list, tuple)) and set(map(type, items)) == {str}
         labels = np.array(items) if text else cell_array(items)
-    if labels.dtype != object:
+    # These checks take longer than a small fit, and find nothing in a few whole numbers or words.
+    is_plain = labels.dtype.kind in "biuU" and 2 * len(np.unique(labels)) <= len(labels)
+    if labels.dtype != object and not is_plain:
         assert_all_finite(column_or_1d(labels), input_name=name)
         check_classification_targets(labels)
     return labels

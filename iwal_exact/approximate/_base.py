@@ -82,7 +82,7 @@ class Always(Guess):
 class ApproximateOracle(Oracle):
     """Keeps the sample, refits after it changes, and scores every answer in integers."""
 
-    def __init__(self, owner: "Approximate") -> None:
+    def __init__(self, owner: "Approximate"):
         self.owner = owner
         self.unit = float(WEIGHT_UNIT)  # what a model is given for an integer weight of 1
         self.columns = Columns(owner.grid, owner._layout)
@@ -171,7 +171,7 @@ class Approximate(HypothesisClass):
 
     exact = False
 
-    def __init__(self, classes: Iterable[Any], *, grid: Grid | None = None) -> None:
+    def __init__(self, classes: Iterable[Any], *, grid: Grid | None = None):
         if not isinstance(grid, Grid | None):
             raise TypeError(f"grid must be a Grid or None, got {type(grid).__name__}")
         super().__init__(classes)

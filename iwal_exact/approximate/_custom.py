@@ -76,7 +76,7 @@ class CustomOracle(Approximate):
         Two or more distinct labels.
     """
 
-    def __init__(self, function: OracleFunction, classes: Iterable[Any]) -> None:
+    def __init__(self, function: OracleFunction, classes: Iterable[Any]):
         super().__init__(classes)
         self.function = checked_function("function", function)
 

@@ -32,7 +32,7 @@ def features(columns: Columns, rows: AnyArray) -> Any:
 class EstimatorClass(Approximate):
     """A stand-in that fits clones of one scikit-learn classifier."""
 
-    def __init__(self, estimator: Any, classes: Iterable[Any], *, grid: Grid | None = None) -> None:
+    def __init__(self, estimator: Any, classes: Iterable[Any], *, grid: Grid | None = None):
         super().__init__(classes, grid=grid)
         base = require("sklearn.base", "sklearn")
         if not (isinstance(estimator, base.BaseEstimator) and base.is_classifier(estimator)):

@@ -192,7 +192,7 @@ class Online(Approximate):
     ['yes']
     """
 
-    def __init__(self, model: Any, classes: Iterable[Any], *, grid: Grid | None = None) -> None:
+    def __init__(self, model: Any, classes: Iterable[Any], *, grid: Grid | None = None):
         super().__init__(classes, grid=grid)
         takes_dicts = hasattr(model, "learn_one")
         predicts = hasattr(model, "predict_one" if takes_dicts else "predict")

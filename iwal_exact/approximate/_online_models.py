@@ -44,7 +44,7 @@ class PartialFit:
     `targets` are the labels as the model sees them, in the order of the caller's own.
     """
 
-    def __init__(self, model: Any, labels: Labels) -> None:
+    def __init__(self, model: Any, labels: Labels):
         self.targets = labels if takes_as_classes(labels) else Labels(range(len(labels)))
         self.keyword = _weight_keyword(model.partial_fit)
         self._classes = np.sort(self.targets.classes)
@@ -79,7 +79,7 @@ class PartialFit:
 class LearnOne(PartialFit):
     """The same for a model that has ``learn_one`` and ``predict_one``, and takes dicts."""
 
-    def __init__(self, model: Any, labels: Labels) -> None:
+    def __init__(self, model: Any, labels: Labels):
         self.targets = labels
         if not getattr(model, "_multiclass", True):  # river's tag; such a model needs Booleans
             if len(labels) > 2:

@@ -91,7 +91,7 @@ class ForcedRefit(EstimatorClass):
 
     def __init__(
         self, estimator: Any, classes: Iterable[Any], *, grid: Grid | None = None, force: float = 2
-    ) -> None:
+    ):
         super().__init__(estimator, classes, grid=grid)
         self.force = real_number("force", force, _LARGEST_FORCE)
 

@@ -89,7 +89,7 @@ class RelabelledTree(EstimatorClass):
     ['no', 'no', 'no']
     """
 
-    def __init__(self, estimator: Any, classes: Iterable[Any], *, grid: Grid | None = None) -> None:
+    def __init__(self, estimator: Any, classes: Iterable[Any], *, grid: Grid | None = None):
         if not isinstance(estimator, require("sklearn.tree", "sklearn").DecisionTreeClassifier):
             raise TypeError(
                 f"estimator must be a DecisionTreeClassifier, got {estimator!r}; "

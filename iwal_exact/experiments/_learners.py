@@ -160,7 +160,7 @@ class Learner:
     def _rule_for(self, H: HypothesisClass) -> Any:
         if self.pool and not H.exact:
             raise TypeError(f"a pool needs an exact class, got {H!r}")
-        rule: Any = self.rule
+        rule = self.rule
         if callable(rule) and not is_rule(rule) and not isinstance(rule, type):
             rule = rule(H)
         return Schedule(rule).rule  # which refuses what is no rule

@@ -53,7 +53,7 @@ class Table:
 
     def __init__(
         self, X: Any, y: Any, held_out: float = 0.25, *, classes: Iterable[Any] | None = None
-    ) -> None:
+    ):
         check_same_order(y, X, "y")
         rows = Layout().read(X)
         self.y = y = label_sequence(y)

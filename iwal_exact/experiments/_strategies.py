@@ -126,7 +126,7 @@ class _OwnModel(ForcedRefit):
 
     _own_labels = False
 
-    def __init__(self, estimator: Any, classes: Iterable[Any], warm_up: int) -> None:
+    def __init__(self, estimator: Any, classes: Iterable[Any], warm_up: int):
         Approximate.__init__(self, classes)
         self.estimator = estimator
         self.warm_up = warm_up
@@ -150,7 +150,7 @@ class Strategy:
         Whether it sees all the rows at once. A strategy for a stream needs ``candidates``.
     """
 
-    def __init__(self, learner: Any, labels: Labels, seed: int) -> None:
+    def __init__(self, learner: Any, labels: Labels, seed: int):
         self.rng = rng = seeds.generator(seed, seeds.STRATEGY)
         self.batch_size = learner.batch_size
         self.warm_up = learner.warm_up

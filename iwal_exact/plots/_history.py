@@ -36,7 +36,7 @@ def _draw_progress(panel: "Axes", history: Any, column: str) -> Legend:
     from matplotlib.ticker import LogLocator
 
     labels, values = history[["labels", column]].dropna().to_numpy(float).T
-    entries: Legend = {"so far": panel.plot(labels, values, ".-", color=color(0))[0]}
+    entries = {"so far": panel.plot(labels, values, ".-", color=color(0))[0]}
     if target := history.attrs.get("targets", {}).get(column):
         entries["target"] = panel.axhline(target, color=GREY, linestyle=":")
         # The forecast is for the present aim, which is to measure if the last batch has a width.

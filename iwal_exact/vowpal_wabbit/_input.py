@@ -110,7 +110,7 @@ def check_magnitude(number: float, power: int, where: str) -> None:
 class Features:
     """Rows in Vowpal Wabbit's text format. Categories are numbered, so no text is parsed."""
 
-    def __init__(self, layout: Layout, degree: int) -> None:
+    def __init__(self, layout: Layout, degree: int):
         self.layout = layout
         self.degree = degree
         self._categories: dict[tuple[int, Hashable], int] = {}

@@ -41,7 +41,7 @@ class OnlineModel:
     those go to a temporary file.
     """
 
-    def __init__(self, H: Halfspaces, arguments: Sequence[str]) -> None:
+    def __init__(self, H: Halfspaces, arguments: Sequence[str]):
         self._H = H
         self._written, path = mkstemp(prefix="iwal-exact-")
         # Finalisers run latest first, so the file is closed by both before it is removed.

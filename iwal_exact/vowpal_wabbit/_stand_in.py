@@ -88,7 +88,7 @@ class VowpalWabbit(Approximate):
         As for `simulate`, without interactions.
     """
 
-    def __init__(self, H: Halfspaces, arguments: Arguments = ()) -> None:
+    def __init__(self, H: Halfspaces, arguments: Arguments = ()):
         self.arguments = linear_arguments(H, arguments)
         super().__init__(H.classes)
         self.H = H

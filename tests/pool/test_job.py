@@ -159,10 +159,11 @@ def test_bad_calls_change_nothing(call, words):
 
 
 def test_a_batch_shows_its_text_as_text():
-    rows = pd.DataFrame({"word": ["<b>", "a"]})
+    rows = pd.DataFrame({"word": ["<b>", "$1 or $2"]})
     batch = PoolLearner(Stumps(Grid.from_data(rows), [0, 1]), rows, ids="word").ask(2)
     assert "&lt;b&gt;" in batch._repr_html_()
-    assert sorted(batch.ids) == ["<b>", "a"]
+    assert "<code>$</code>1 or <code>$</code>2" in batch._repr_html_()
+    assert sorted(batch.ids) == ["$1 or $2", "<b>"]
 
 
 def test_threads_never_share_a_row():

@@ -50,7 +50,7 @@ class ScoredPlane(NamedTuple):
 class KnownCores:
     """The cores on some columns. A core stays one for ever, so they outlast a question."""
 
-    def __init__(self, columns: tuple[int, ...]) -> None:
+    def __init__(self, columns: tuple[int, ...]):
         self.columns = columns
         sizes, used, n_free = _integers(3, KEPT_CORES)
         members = _integers(KEPT_CORES, len(columns) + 2)
@@ -74,9 +74,7 @@ class Subproblem:
     Each point has its `levels`, its gain, and a `required` label, which every rule must give.
     """
 
-    def __init__(
-        self, sample: MergedSample, known: KnownCores, forbidden: Forbidden | None
-    ) -> None:
+    def __init__(self, sample: MergedSample, known: KnownCores, forbidden: Forbidden | None):
         self.known = known
         self.columns = known.columns
         rows = sample.rows
@@ -184,7 +182,7 @@ class Subproblem:
 class BranchAndBound:
     """Meets every rule that gives the `required` labels at a loss under a limit, which may fall."""
 
-    def __init__(self, problem: Subproblem, required: IntArray) -> None:
+    def __init__(self, problem: Subproblem, required: IntArray):
         self.work = 0
         self._problem = problem
         n_points, width = problem.points.vectors.shape

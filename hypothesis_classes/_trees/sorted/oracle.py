@@ -45,7 +45,7 @@ class SortedOracle(TreeOracle):
     sample: SortedSample
     _n_charged = 0  # the rows that the witnesses' losses count
 
-    def __init__(self, settings: TreeSettings) -> None:
+    def __init__(self, settings: TreeSettings):
         sample = SortedSample(settings.grid)
         worker = SortedWorker(sample, settings.shape)
         super().__init__(settings, settings.grid._tests, sample, worker)

@@ -41,7 +41,7 @@ def require_sorted_room(n_rows: int, n_columns: int, depth: int) -> None:
 class SortedWorker(Worker[SortedRecord]):
     """Searches a `SortedSample`. Its first frame, `top`, may be set to any node."""
 
-    def __init__(self, sample: SortedSample, shape: Shape) -> None:
+    def __init__(self, sample: SortedSample, shape: Shape):
         self.sample = sample
         self._shape = shape
         self._followed: object = None  # the sample's arrays that the record points to
@@ -132,7 +132,7 @@ class SortedWorker(Worker[SortedRecord]):
 class SpanSearch(LongSearch):
     """A job is a span. A thread works on it for a moment, and hands back the parts still open."""
 
-    def __init__(self, query: Query, start: SearchResult, stopped: SortedWorker) -> None:
+    def __init__(self, query: Query, start: SearchResult, stopped: SortedWorker):
         super().__init__(query, start)
         self._lists = stopped.top.arrays["lists"]
         self._n_columns, self._n_rows = self._lists.shape

@@ -49,7 +49,7 @@ class TallyOracle(CompiledOracle, TreeOracle):
     worker: TallyWorker
     _solved_before = False
 
-    def __init__(self, settings: TreeSettings) -> None:
+    def __init__(self, settings: TreeSettings):
         tests = settings.grid._tests
         log = RowLog(tests, runs_of=tests)
         worker = TallyWorker(log, Sizes(settings.shape))

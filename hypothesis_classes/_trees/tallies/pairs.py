@@ -102,7 +102,7 @@ class RivalTable:
     every row.
     """
 
-    def __init__(self, tests: TestRanges, pairs: IntArray) -> None:
+    def __init__(self, tests: TestRanges, pairs: IntArray):
         self._used, firsts, column = np.unique(tests.column, return_index=True, return_inverse=True)
         self._starts = np.append(0, np.cumsum(np.maximum.reduceat(tests.high, firsts) + 2))
         start = self._starts[column]

@@ -61,7 +61,7 @@ class Sizes:
         All that and every thread's frames, with nothing kept of deeper nodes.
     """
 
-    def __init__(self, shape: Shape, counts_pairs: bool = False) -> None:
+    def __init__(self, shape: Shape, counts_pairs: bool = False):
         self.shape = shape
         self.counts_pairs = counts_pairs
         n_tests, n_classes, depth = shape[:3]
@@ -127,7 +127,7 @@ class TallyWorker(Worker[TallyRecord]):
     The helpers of a `main` worker share its blocks and read its tallies, but keep none.
     """
 
-    def __init__(self, log: RowLog, sizes: Sizes, main: Self | None = None) -> None:
+    def __init__(self, log: RowLog, sizes: Sizes, main: Self | None = None):
         self._log = log
         self.sizes = sizes
         n_tests, n_classes, depth, _, split_cost = sizes.shape
@@ -226,7 +226,7 @@ class TallyWorker(Worker[TallyRecord]):
 class FirstTestSearch(LongSearch):
     """A job is a first test, and the ceiling for the trees that start with it."""
 
-    def __init__(self, query: Query, start: SearchResult, block: IntArray, shape: Shape) -> None:
+    def __init__(self, query: Query, start: SearchResult, block: IntArray, shape: Shape):
         n_tests = shape.n_tests
         super().__init__(query, start)
         self._split_cost = shape.split_cost

@@ -76,7 +76,7 @@ def execute(args: Namespace) -> None:
     """Run the command."""
     job = open_job(args.job)
     pool = job.pool
-    report: Fields = {
+    report = {
         "table": str(job.path),
         "rows": len(job.desk.table),
         "labels": pool.n_labels,

@@ -53,7 +53,7 @@ class Aim(ABC):
     refuted = False
     labels_needed: int | None = None  # a forecast of how many more it takes to be `done`
 
-    def __init__(self, fit: Fit, number: int) -> None:
+    def __init__(self, fit: Fit, number: int):
         self.fit = fit
         self.number = number
         self.confidence = fit.confidence

@@ -28,7 +28,7 @@ class Leads:
         The least and the most that a lead can be, whatever the row's label.
     """
 
-    def __init__(self, fit: Fit, rule: AnyArray, other: AnyArray | None = None) -> None:
+    def __init__(self, fit: Fit, rule: AnyArray, other: AnyArray | None = None):
         self._fit = fit
         self.rule = rule
         self._other = other

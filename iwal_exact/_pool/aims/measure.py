@@ -64,7 +64,7 @@ class Measure(Aim):
     kind = "measure"
     chooses_rule = False
 
-    def __init__(self, *arguments: Any) -> None:
+    def __init__(self, *arguments: Any):
         super().__init__(*arguments)
         settings = self.record.settings
         self._metric = settings["metric"]

@@ -48,7 +48,7 @@ class Sum:
         By the sign of an end, −1 or 1, the extreme of each value, given the labels.
     """
 
-    def __init__(self, weights: Weights, quantity: Quantity, rows: Any = slice(None)) -> None:
+    def __init__(self, weights: Weights, quantity: Quantity, rows: Any = slice(None)):
         self._choices = weights.choices[rows]
         self._ledger = weights.ledger
         self._squares = weights.squares[:, rows]

@@ -54,7 +54,7 @@ class Weights:
         The mean of ``own²``, over the ways in which the draws could have gone.
     """
 
-    def __init__(self, ledger: Ledger, choices: Codes, first_aim: int = HELD) -> None:
+    def __init__(self, ledger: Ledger, choices: Codes, first_aim: int = HELD):
         self.ledger = ledger
         self.choices = choices
         self._first_aim = first_aim

@@ -29,7 +29,7 @@ _MOST_FAULTS_SHOWN = 50
 class Checker:
     """Gathers answers, and then raises one error that names every bad one."""
 
-    def __init__(self, table: PoolTable, ledger: Ledger, purpose: Purpose) -> None:
+    def __init__(self, table: PoolTable, ledger: Ledger, purpose: Purpose):
         self._table = table
         self._ids = table.ids
         self._ledger = ledger

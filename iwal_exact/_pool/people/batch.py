@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from hypothesis_classes._data import typed_frame
 from hypothesis_classes._support import FilePath, IntArray
 
+from ..._labels.notebook import ROWS_SHOWN, in_notebook
 from ..._sheets import Cell, CsvSettings, Keys, cell_of, csv_sheet, workbook_sheet
 from ..._sheets.settings import MOST_CELLS, MOST_COLUMNS
 from ..._storage.files import remove_leftovers, write_atomically
@@ -92,7 +93,7 @@ class PoolBatch:
         The caller's ids; by default the positions.
     """
 
-    def __init__(self, desk: Desk, rows: IntArray) -> None:
+    def __init__(self, desk: Desk, rows: IntArray):
         self._desk = desk
         self._rows = rows.copy()
         self.rows = desk.table.ids.marked(rows)
@@ -172,4 +173,4 @@ class PoolBatch:
         return f"PoolBatch({len(self)} rows: {reprlib.repr(self._rows.tolist())})"
 
     def _repr_html_(self) -> str:
-        return self.to_frame().to_html(max_rows=10, max_cols=12, index=False, show_dimensions=True)
+        return in_notebook(self.to_frame().head(ROWS_SHOWN), self)

@@ -70,9 +70,7 @@ class Sheet(Checker):
     A *line* is a row of the sheet, and a *place* is a column of it.
     """
 
-    def __init__(
-        self, desk: Desk, source: Rows | TextTable, terms: Terms, has_ids: bool = True
-    ) -> None:
+    def __init__(self, desk: Desk, source: Rows | TextTable, terms: Terms, has_ids: bool = True):
         super().__init__(desk.table, desk.ledger, "tell")
         self._desk = desk
         self._terms = terms

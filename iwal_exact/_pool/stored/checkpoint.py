@@ -42,7 +42,7 @@ class PoolFiles(Keeper):
 
     kind = "pool"
 
-    def __init__(self, job: Job, source: Fields | None = None) -> None:
+    def __init__(self, job: Job, source: Fields | None = None):
         super().__init__(job.table.H)
         self.source = source
         self.job = job

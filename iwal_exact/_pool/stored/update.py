@@ -95,7 +95,7 @@ class Move:
         The rows gained plus the rows lost.
     """
 
-    def __init__(self, job: Job, H: HypothesisClass, old: TableRecord, places: IntArray) -> None:
+    def __init__(self, job: Job, H: HypothesisClass, old: TableRecord, places: IntArray):
         table = self._table = job.table
         new: Any = table.record  # which has every kind of digest
         self._job = job

@@ -90,7 +90,7 @@ class ActiveCover(Successor):
 class Epoch:
     """What the first `tau` rows fix, less the labels of the rows `late`, which came too late."""
 
-    def __init__(self, rule: ActiveCover, kept: WeightedSample, tau: int, late: IntArray) -> None:
+    def __init__(self, rule: ActiveCover, kept: WeightedSample, tau: int, late: IntArray):
         self._kept = kept
         seen = kept.queries(*kept.unasked)
         seen = seen.take(seen.k <= tau)
@@ -183,7 +183,7 @@ class _Epochs:
     # The rows before this epoch, and the k of those then pending, as little-endian int64.
     _state = 0, b""
 
-    def __init__(self, rule: ActiveCover) -> None:
+    def __init__(self, rule: ActiveCover):
         self._rule = rule
         self._epochs = Memo()
 

@@ -15,7 +15,7 @@ class Coins:
     that began without the key goes on without it, so that its queries stay the same.
     """
 
-    def __init__(self, seed: int, keyed: bool = True) -> None:
+    def __init__(self, seed: int, keyed: bool = True):
         self.keyed = keyed
         entropy = np.random.SeedSequence(seed, spawn_key=(_KEY,) if keyed else ())
         self._generator = np.random.PCG64(entropy)

@@ -32,7 +32,7 @@ def chances(floor: float, lambdas: AnyArray) -> tuple[FloatArray, FloatArray]:
 class Cover:
     """The members met so far, with their λ. Rows on which they all behave alike form one cell."""
 
-    def __init__(self, n_rows: int, floor: float) -> None:
+    def __init__(self, n_rows: int, floor: float):
         self.lambdas: list[int] = []
         self._floor = floor
         self._bounds = np.empty(0)

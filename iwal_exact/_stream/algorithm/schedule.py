@@ -64,7 +64,7 @@ class Schedule:
     pace: Pace | None = None
     stepper: Stepper | None = None
 
-    def __init__(self, rule: Any, unit: float = float(UNIT)) -> None:
+    def __init__(self, rule: Any, unit: float = float(UNIT)):
         self.rule = rule
         self.unit = unit
         self.reads_all_rows = isinstance(rule, Successor) and rule._reads_all_rows

@@ -46,7 +46,7 @@ def checked_chance(chance: object, call: str, *arguments: object) -> float:
 class Stepper:
     """Applies a step rule. Its state moves with the stream: a row that fails leaves no trace."""
 
-    def __init__(self, rule: StepRule | Successor, unit: float) -> None:
+    def __init__(self, rule: StepRule | Successor, unit: float):
         self.unit = unit
         self._rule: Any = rule._start() if isinstance(rule, Successor) else rule
         methods = [callable(getattr(self._rule, name, None)) for name in ("get_state", "set_state")]

@@ -101,7 +101,7 @@ class Stream(WeightedSample):
         seed: int,
         keep_sample: bool,
         costs: CostMapping | None,
-    ) -> None:
+    ):
         self.costs = Costs(H.labels, costs)
         scale = CostScale(self.costs)
         self.seed = seed

@@ -56,7 +56,7 @@ class CostScale:
     gap_unit = float(UNIT)
     _copies: Copies | None = None
 
-    def __init__(self, costs: Costs) -> None:
+    def __init__(self, costs: Costs):
         self.costs = costs
         if costs.given is None:
             return
@@ -109,7 +109,7 @@ class Tally:
     _total = 0
     _offset = Fraction(0)
 
-    def __init__(self, H: HypothesisClass, scale: CostScale) -> None:
+    def __init__(self, H: HypothesisClass, scale: CostScale):
         self.oracle = H.oracle()
         self.scale = scale
         if not scale.costs.plain:

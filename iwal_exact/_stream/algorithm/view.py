@@ -38,7 +38,7 @@ class Step:
 
     def __init__(
         self, kept: WeightedSample, k: int, row: AnyArray, cells: Callable[[], AnyArray], index: int
-    ) -> None:
+    ):
         self._kept = kept
         self.k = k
         self._row = row

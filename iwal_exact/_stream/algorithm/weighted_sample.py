@@ -39,7 +39,7 @@ class WeightedSample:
     n_labels = 0
     n_imputed = 0
 
-    def __init__(self, H: HypothesisClass, tally: Tally, keep_sample: bool) -> None:
+    def __init__(self, H: HypothesisClass, tally: Tally, keep_sample: bool):
         self.H = H
         self.tally = tally
         self.oracle = tally.oracle

@@ -60,7 +60,7 @@ class Planner:
 
     _backed: Hypothesis | None = None  # or the model
 
-    def __init__(self, epoch: Epoch, fit: Fit, proof: Proof) -> None:
+    def __init__(self, epoch: Epoch, fit: Fit, proof: Proof):
         self._epoch = epoch
         self._fit = fit
         self._proof = proof

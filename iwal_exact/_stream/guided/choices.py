@@ -27,7 +27,7 @@ class Choices:
         At ``[backed, predicted]``, the most that the second can lead the first, whatever the label.
     """
 
-    def __init__(self, H: HypothesisClass, costs: Costs) -> None:
+    def __init__(self, H: HypothesisClass, costs: Costs):
         self.is_list = isinstance(H, Listed)
         width = len(H.labels)
         self._by_member = self.is_list and costs.plain and width > max(H.size + 2, _FEW_LABELS)

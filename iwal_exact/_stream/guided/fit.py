@@ -51,9 +51,7 @@ class Fit:
         The tally in integers and under the costs, and an oracle that holds it.
     """
 
-    def __init__(
-        self, stream: Stream, choices: Choices, kept: Kept, told: Batch, given: Any
-    ) -> None:
+    def __init__(self, stream: Stream, choices: Choices, kept: Kept, told: Batch, given: Any):
         """`given` is the rule's guide, as `prepared_guide` makes it."""
         self.H = H = stream.limited_class
         self.costs = stream.costs

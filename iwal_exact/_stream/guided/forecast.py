@@ -60,7 +60,7 @@ class Forecast:
         The rows of F, and then the typical ones.
     """
 
-    def __init__(self, fit: Fit, proof: Proof) -> None:
+    def __init__(self, fit: Fit, proof: Proof):
         self._fit = fit
         self._proof = proof
         kept = fit.typical

@@ -33,7 +33,7 @@ class Judge:
 
     _has_warned = False
 
-    def __init__(self, stream: Stream, record: Record) -> None:
+    def __init__(self, stream: Stream, record: Record):
         self._stream = stream
         self.record = record
         self._choices = Choices(stream.H, stream.costs)

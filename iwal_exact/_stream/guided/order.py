@@ -124,7 +124,7 @@ class UsedRows:
     straddles the start of the second pass.
     """
 
-    def __init__(self, stream: Stream, record: Record) -> None:
+    def __init__(self, stream: Stream, record: Record):
         self._record = record
         queries = stream.queries()
         first = record.epochs[0].start if record.epochs else stream.n_seen

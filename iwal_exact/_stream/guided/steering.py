@@ -35,7 +35,7 @@ class Steering(Judge):
     All that it does follows from the stream and its `Record`, so a restart changes nothing.
     """
 
-    def __init__(self, stream: Stream, record: Record) -> None:
+    def __init__(self, stream: Stream, record: Record):
         check_class(stream.H, exact=True)
         check_costs(stream.costs)
         super().__init__(stream, record)

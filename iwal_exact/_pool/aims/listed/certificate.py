@@ -167,9 +167,7 @@ class Certificate:
         Which rivals are refuted at the allowance.
     """
 
-    def __init__(
-        self, aim: Aim, stakes: Stakes, costs: CostRange, member: int, reach: FloatArray
-    ) -> None:
+    def __init__(self, aim: Aim, stakes: Stakes, costs: CostRange, member: int, reach: FloatArray):
         self.member = member
         self.reach = reach
         self.allowance = aim.allowance_in(1)

@@ -47,7 +47,7 @@ class AnswerCosts:
     `possible` says for each label index whether it can be the true one.
     """
 
-    def __init__(self, votes: Votes, costs: Costs, possible: BoolArray) -> None:
+    def __init__(self, votes: Votes, costs: Costs, possible: BoolArray):
         self._votes = votes
         self._costs = costs
         if costs.plain:

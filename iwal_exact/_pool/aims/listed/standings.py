@@ -33,7 +33,7 @@ class Standings:
         For each group: the leader's on the same row, and whether that is another.
     """
 
-    def __init__(self, aim: Aim) -> None:
+    def __init__(self, aim: Aim):
         self.fit = aim.fit
         self.is_proving = aim.tolerance is not None
         votes = self.votes = aim.table.votes

@@ -52,7 +52,7 @@ class Prove(Aim):
 
     kind = "prove"
 
-    def __init__(self, *arguments: Any) -> None:
+    def __init__(self, *arguments: Any):
         super().__init__(*arguments)
         self._backings = self._runs("settled")
         self._challenges = self._runs("rival")

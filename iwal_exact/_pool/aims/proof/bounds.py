@@ -47,7 +47,7 @@ class Wealth:
         F.
     """
 
-    def __init__(self, fit: Fit, rounds: Sequence[int], delta: float, n_columns: int) -> None:
+    def __init__(self, fit: Fit, rounds: Sequence[int], delta: float, n_columns: int):
         self._fit = fit
         self.staked = 0.0
         self.debt = bets.log_threshold(delta)
@@ -111,7 +111,7 @@ class BetsOnRules(Wealth):
         For each row, the column that g has there, or −1.
     """
 
-    def __init__(self, fit: Fit, runs: Sequence[Backed], delta: float) -> None:
+    def __init__(self, fit: Fit, runs: Sequence[Backed], delta: float):
         numbers = [number for run in runs for number in run.rounds]
         super().__init__(fit, numbers, delta, fit.table.choices.shape[1])
         self.backed = []
@@ -185,7 +185,7 @@ class UpperBound:
         The rule's own.
     """
 
-    def __init__(self, fit: Fit, bets: BetsOnRules, rule: AnyArray, allowance: float) -> None:
+    def __init__(self, fit: Fit, bets: BetsOnRules, rule: AnyArray, allowance: float):
         self.bets = bets
         self.allowance = allowance
         self.penalty = 3 * abs(allowance) + 10
@@ -253,7 +253,7 @@ class LowerBound(Wealth):
     above, and `value` is minus that. Here `debt` includes the model's sum in `values`.
     """
 
-    def __init__(self, fit: Fit, run: Backed, model: AnyArray, delta: float) -> None:
+    def __init__(self, fit: Fit, run: Backed, model: AnyArray, delta: float):
         super().__init__(fit, run.rounds, delta, 1)
         self.leads = Leads(fit, run.rule, model)
         for number in run.rounds:

@@ -52,7 +52,7 @@ class _Forecast(Outlook):
         The lead where it is known, its worst on a discarded row, and else its mean.
     """
 
-    def __init__(self, fit: Fit, leads: Leads, live: AnyArray) -> None:
+    def __init__(self, fit: Fit, leads: Leads, live: AnyArray):
         self.leads = leads
         self.is_open = fit.ledger.unasked & live
         super().__init__(leads.lows, leads.highs, *leads.moments())
