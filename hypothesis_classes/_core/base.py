@@ -352,6 +352,8 @@ class GridClass(HypothesisClass):
 def check_class(H: object, exact: bool = False) -> None:
     """Refuse what is not a hypothesis class and, if `exact`, one that only approximates."""
     if not isinstance(H, HypothesisClass):
-        raise TypeError(f"H must be a hypothesis class, such as Trees(...); got {H!r}")
+        raise TypeError(
+            f"H must be an instance of a hypothesis class, such as Trees(...); got {H!r}"
+        )
     if exact and not H.exact:
         raise TypeError(f"H must be an exact hypothesis class, but {type(H).__name__} is inexact")
