@@ -39,6 +39,7 @@ from .labels import (
     label_sequence as label_sequence,
 )
 from .matching import (
+    MANY_MARKS as MANY_MARKS,
     SHOWN_WITH_EXPONENT as SHOWN_WITH_EXPONENT,
     Matcher as Matcher,
     Moment as Moment,

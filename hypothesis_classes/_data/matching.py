@@ -46,7 +46,7 @@ _MOMENT = re.compile(
     re.ASCII,
 )
 # Sorting a run of combining marks takes quadratic time, so long runs are broken up.
-_MANY_MARKS = re.compile(r"[^\w\x00-\x7f]{30}")
+MANY_MARKS = re.compile(r"[^\w\x00-\x7f]{30}")
 _TYPOGRAPHY = dict(zip("‘’“”−‐‑", "''\"\"---", strict=True))
 # Forms that carry meaning: x² is not x2, nor ℝ R.
 _MEANINGFUL_FORMS = ("<super>", "<sub>", "<fraction>", "<circle>", "<font>", "<square>")
@@ -72,7 +72,7 @@ def _plain_character(character: str) -> str:
 def folded(text: str) -> str:
     """Text without its case, padding, runs of white space and choice of Unicode form."""
     if not text.isascii():
-        text = _MANY_MARKS.sub("\\g<0>\u034f", "".join(map(_plain_character, text)))
+        text = MANY_MARKS.sub("\\g<0>\u034f", "".join(map(_plain_character, text)))
         text = unicodedata.normalize("NFD", text)
     return " ".join(text.casefold().split())
 
@@ -162,7 +162,7 @@ class Matcher:
         values = self.values
         if set(map(type, values)) not in ({str}, {int}):
             return None
-        places = dict(zip(values, range(len(values)), strict=True))
+        places = {value: at for at, value in enumerate(values)}
         return places if len(places) == len(values) else None
 
     @cached_property

@@ -115,11 +115,9 @@ def same_cell(original: Any, returned: Any) -> bool:
 
     A cell that was emptied or shows an error, such as ``#NAME?``, is no other value.
     """
-    if isinstance(returned, str):  # an apostrophe only keeps a text as it is
-        if spelling(original) == spelling(returned):
-            return True
-        returned = returned.lstrip("'")
     was = spelling(original)
+    if isinstance(returned, str) and was != spelling(returned):
+        returned = returned.lstrip("'")  # an apostrophe only keeps a text as it is
     now = spelling(returned)
     if was == now or now in _READ_AS_MISSING or _ERROR.fullmatch(str(now)):
         return True

@@ -12,6 +12,7 @@ from unicodedata import normalize
 
 import chardet
 
+from hypothesis_classes._data import MANY_MARKS
 from hypothesis_classes._support import FilePath
 
 from .settings import MOST_BYTES, CsvError, CsvSettings, require_within
@@ -35,9 +36,12 @@ def text_of(cell: str | float) -> str:
 
 def clean(cell: str | float) -> str:
     """A cell's text without padding or invisible characters, with its accents composed."""
-    if isinstance(cell, str) and cell.isascii():
-        return cell.strip()
-    return normalize("NFC", text_of(cell).translate(_INVISIBLE)).strip()
+    text = text_of(cell)
+    if not text.isascii():
+        # A zero-width space breaks up each long run of marks while it is sorted.
+        text = MANY_MARKS.sub("\\g<0>\u200b", text.translate(_INVISIBLE))
+        text = normalize("NFC", text).replace("\u200b", "")
+    return text.strip()
 
 
 def narrow(cell: str) -> str:

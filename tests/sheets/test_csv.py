@@ -539,3 +539,11 @@ def test_a_late_long_cell_among_short_distinct_ones_is_whole(tmp_path, last):
         "first,label\n" + "".join(f"{cell},a\n" for cell in cells), "utf-8"
     )
     assert read_table(path, ["label"], CsvSettings()).cells("first").tolist() == cells
+
+
+def test_long_runs_of_marks_are_sorted_in_pieces_and_lose_nothing():
+    rule = "\u2500" * 100
+    assert _text.clean(f" e\u0301{rule}e\u0301") == f"\u00e9{rule}\u00e9"
+    # Sorting the whole run, which takes quadratic time, would put every grave accent first.
+    piece = "\u0300" * 15 + "\u0315" * 15
+    assert _text.clean("x" + "\u0315\u0300" * 45) == "x" + piece * 3
