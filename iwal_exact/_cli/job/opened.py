@@ -53,8 +53,9 @@ class OpenJob(Table):
         with suppress(ValueError):  # on another drive
             near = self.path.parent.resolve() / self.path.name
             source.path = Path(os.path.relpath(near, self.file.resolve().parent)).as_posix()
-        title = self.text.page.title
-        source.reading = replace(source.reading, worksheet=None, last_worksheet=title)
+        source.reading = replace(
+            source.reading, worksheet=None, last_worksheet=self.text.page.title
+        )
         self.pool._files.source = to_builtins(source)
         self.pool._files.append(None)
 

@@ -160,12 +160,12 @@ class PoolBatch:
         import pandas as pd
 
         desk = self._desk
-        rows = desk.table.whole.take(self._rows)
-        names = desk.table.names
-        cells = rows.as_table() if rows.names else typed_frame(rows.values(), names, None)
+        table = desk.table
+        rows = table.whole.take(self._rows)
+        cells = rows.as_table() if rows.names else typed_frame(rows.values(), table.names, None)
         hidden = () if show_answers else desk.giveaways(self._rows)
         frame: pd.DataFrame = cells.drop(columns=cells.columns[[*hidden]]).reset_index(drop=True)
-        frame.insert(0, desk.unused("id"), pd.Series(desk.table.ids.at(self._rows)).infer_objects())
+        frame.insert(0, desk.unused("id"), pd.Series(table.ids.at(self._rows)).infer_objects())
         frame[desk.unused("label")] = None
         return frame
 

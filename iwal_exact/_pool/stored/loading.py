@@ -31,9 +31,10 @@ _UPDATE = "update=True carries the labels over"
 
 def _check_job(job: Job) -> None:
     """Refuse a ledger that does not fit the table, or whose bets its aims cannot have placed."""
-    shape = job.table.choices.shape
     for round in job.ledger.rounds:
-        require(round.forecast is None or round.forecast.shape == shape, "forecasts")
+        require(
+            round.forecast is None or round.forecast.shape == job.table.choices.shape, "forecasts"
+        )
     require(job.judge, "aims")
     for number in range(len(job.ledger.aims)):
         job.aim_at(number).check()
