@@ -60,7 +60,7 @@ def leaderboard(pool: PoolLearner, top: int = 20, *, ax: "Axes | None" = None) -
         if shown.any():
             axes.hlines(places[shown], low[shown], high[shown], color(index))
             (entries[kind],) = axes.plot(
-                gap[shown], places[shown], **line_style(index) | {"dashes": ()}, linewidth=0
+                gap[shown], places[shown], **dict(line_style(index), dashes=()), linewidth=0
             )
     axes.axvline(0, color=GREY, linewidth=0.8, zorder=0)
     if tolerance := pool.tolerance:
