@@ -59,9 +59,8 @@ def leaderboard(pool: PoolLearner, top: int = 20, *, ax: "Axes | None" = None) -
     for index, (kind, shown) in enumerate(kinds.items()):
         if shown.any():
             axes.hlines(places[shown], low[shown], high[shown], color(index))
-            (entries[kind],) = axes.plot(
-                gap[shown], places[shown], **dict(line_style(index), dashes=()), linewidth=0
-            )
+            (entries[kind],) = axes.plot(gap[shown], places[shown], **line_style(index))
+            entries[kind].set_linestyle("")
     axes.axvline(0, color=GREY, linewidth=0.8, zorder=0)
     if tolerance := pool.tolerance:
         entries["ahead by the tolerance"] = axes.axvline(
