@@ -116,9 +116,10 @@ def same_cell(original: Any, returned: Any) -> bool:
     A cell that was emptied or shows an error, such as ``#NAME?``, is no other value.
     """
     was = spelling(original)
-    if isinstance(returned, str) and was != spelling(returned):
-        returned = returned.lstrip("'")  # an apostrophe only keeps a text as it is
     now = spelling(returned)
+    if isinstance(returned, str) and was != now:
+        returned = returned.lstrip("'")  # an apostrophe only keeps a text as it is
+        now = spelling(returned)
     if was == now or now in _READ_AS_MISSING or _ERROR.fullmatch(str(now)):
         return True
     if was in _TRUTHS:  # other languages have their own words for the two

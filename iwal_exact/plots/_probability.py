@@ -88,7 +88,7 @@ def _draw_line(ax: "Axes", picture: _Picture, x: FloatArray, joined: bool) -> No
     order = x.argsort()
     shown = order[~np.isnan(values[order])]
     style = line_style(len(ax.lines))
-    style |= {"marker": ""} if joined else {"markersize": 2, "dashes": ()}
+    style |= {"marker": ""} if joined else {"markersize": 2, "dashes": (), "linewidth": 0}
     shading: Fields = {
         "label": mark if marked.any() and not ax.lines else "",
         "transform": ax.get_xaxis_transform(),  # heights from 0 to 1 span the panel
@@ -100,7 +100,7 @@ def _draw_line(ax: "Axes", picture: _Picture, x: FloatArray, joined: bool) -> No
             x[order], marked[order], step="mid", facecolor=style["color"], alpha=0.15, **shading
         )
         ax.relim()  # Matplotlib 3.10 takes the shading's heights for data
-    ax.plot(x[shown], values[shown], label=moment, linewidth=1.5 * joined, **style)
+    ax.plot(x[shown], values[shown], label=moment, **style)
     ax.autoscale(axis="y")  # a paced rule may never come near 1
     ax.set(ylabel=quantity, ylim=(0, None))
 
